@@ -1,0 +1,1 @@
+"""What is inside one meter: simulation, models, scoring and the store. No orchestration."""

@@ -1,0 +1,29 @@
+"""Errors whose message is written for the user, and whether another try could help."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NitlmError(Exception):
+    """A failure that the same input will cause again."""
+
+
+class InputError(NitlmError):
+    """A file, option or query that the user has to correct."""
+
+
+class SimulationError(NitlmError):
+    """EnergyPlus rejected its input."""
+
+
+class TransientError(NitlmError):
+    """A failure that may pass, such as a killed process."""
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """Point to the valid name nearest to `name`, or list them all where none is near."""
+    by_lower = {choice.lower(): choice for choice in valid}
+    nearest = get_close_matches(str(name).lower(), by_lower, n=1)
+    if nearest:
+        return f"did you mean '{by_lower[nearest[0]]}'?"
+    return f"choose from {', '.join(by_lower.values())}"

@@ -1,0 +1,8 @@
+"""The names of hourly series. `docs/database.md` is the glossary."""
+
+from typing import Literal
+
+Kind = Literal["cooling", "electricity"]
+
+TOTALS: dict[Kind, str] = {"cooling": "cooling_kw", "electricity": "electricity_kw"}
+WEATHER = ("outdoor_c", "humidity_pct", "dew_point_c", "solar_w_m2")
