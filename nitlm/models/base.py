@@ -1,0 +1,54 @@
+"""The interface that every model implements."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from nitlm.features import Mask
+from nitlm.series import Kind
+
+Array = npt.NDArray[np.float64]
+
+# Takes features and the rows wanted. Returns kW: a row for each of those, a column for each part.
+Estimator = Callable[[pd.DataFrame, Mask], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """What one fit may learn from.
+
+    `features` has a row for each hour, by UTC time. `labels_kw` has the same rows and a column for
+    each part, and is NaN outside the training rows. `gated` marks the rows whose estimates the
+    gate will replace, on which a model need spend no effort.
+    """
+
+    kind: Kind
+    features: pd.DataFrame
+    labels_kw: Array
+    gated: Mask
+    seed: int
+
+    @property
+    def train(self) -> Mask:
+        return np.asarray(~np.isnan(self.labels_kw).any(axis=1))
+
+    @property
+    def worth_learning(self) -> Mask:
+        ungated = self.train & ~self.gated
+        return ungated if ungated.any() else self.train
+
+
+class Model(Protocol):
+    @property
+    def device(self) -> str: ...
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        """Train from scratch on each set of examples.
+
+        They come together for speed alone: a result must not depend on the rest of the batch.
+        """
+        ...

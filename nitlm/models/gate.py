@@ -1,0 +1,52 @@
+"""The rule, learnt for each part and shared by every model, that decides when a part is absent."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nitlm.features import Mask
+from nitlm.models.base import Array
+
+IDLE_SHARE_OF_PEAK = 0.005
+LEAST_EVIDENCE_HOURS = 12
+ABSENT_WHEN_IDLE = 0.9
+
+
+def idle_limit_kw(total_kw: Array) -> float:
+    """The reading at or below which a meter counts as idle."""
+    return IDLE_SHARE_OF_PEAK * float(np.quantile(total_kw, 0.95))
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """Zeroes an estimate only where the training hours show that zero is what to expect.
+
+    After it, "present" means above zero, for the estimate as for the label.
+    """
+
+    idle_kw: float
+    absent_when_idle: Mask
+    least_kw: Array
+
+    @classmethod
+    def learn(cls, total_kw: Array, labels_kw: Array) -> Self:
+        idle_kw = idle_limit_kw(total_kw)
+        absent = labels_kw <= 0
+        absent_idle_hours = absent[total_kw <= idle_kw].sum(axis=0)
+        needed = max(LEAST_EVIDENCE_HOURS, ABSENT_WHEN_IDLE * (total_kw <= idle_kw).sum())
+        least_kw = [
+            # Half-way between zero and the least that the part usually is when present.
+            np.quantile(part[~zero], 0.05) / 2
+            if LEAST_EVIDENCE_HOURS <= zero.sum() < len(zero)
+            else 0
+            for part, zero in zip(labels_kw.T, absent.T, strict=True)
+        ]
+        return cls(idle_kw, absent_idle_hours >= needed, np.array(least_kw, dtype=float))
+
+    def shut(self, total_kw: Array) -> Mask:
+        """By hour and part: whether the meter alone says that the part is absent."""
+        return (total_kw <= self.idle_kw)[:, None] & self.absent_when_idle
+
+    def apply(self, total_kw: Array, estimates_kw: Array) -> Array:
+        return np.where(self.shut(total_kw) | (estimates_kw <= self.least_kw), 0.0, estimates_kw)

@@ -1,0 +1,154 @@
+"""The fast path: many weeks' networks trained as one batch, with a loss at every hour.
+
+Each fit has its own scaler and generator and takes a fixed number of steps. The losses are summed
+and Adam works on each weight alone, so no fit can influence another.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils import parameters_to_vector
+
+from nitlm.features import Mask
+from nitlm.models.base import Array, Estimator, Examples
+from nitlm.models.networks.sequences import Scaler, windows
+from nitlm.models.networks.stacked import Stack, Weights
+from nitlm.models.settings import NetworkSettings
+
+EIGHT_WEEKS_HOURS = 56 * 24
+# The loss is absolute error, rounded off below this many standard deviations.
+CORNER = 0.1
+# Training can grow a last-bit difference into another network, so a fit's arithmetic must not
+# depend on the size of its stack. These are the fewest and most fits in one, made up with copies:
+# a CPU takes another route for a single matrix, and cuBLAS may choose its kernel by the count.
+CPU_STACK, CUDA_STACK = (2, 24), (24, 24)
+# For the same reason each fit's weights fill whole SIMD registers, and one thread is used.
+REGISTER_FLOATS = 64
+INFERENCE_WINDOWS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One fit's data, and the rows of every window that it will be trained on."""
+
+    scaler: Scaler
+    inputs: Tensor
+    targets: Tensor
+    draws: Tensor
+    seed: int
+
+
+@dataclass(frozen=True)
+class FastNetworks:
+    architecture: type[Stack]
+    settings: NetworkSettings
+    device: str
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        fits = [self._prepare(examples) for examples in batch]
+        alike = defaultdict(list)
+        for fit in fits:
+            alike[fit.inputs.shape[1], fit.targets.shape[1], len(fit.draws)].append(fit)
+        fewest, most = CUDA_STACK if self.device == "cuda" else CPU_STACK
+        estimators = {}
+        for (inputs, parts, _), group in alike.items():
+            network = self.architecture(
+                inputs, self.settings.hidden, parts, self.settings.window_hours
+            )
+            for start in range(0, len(group), most):
+                stack = group[start : start + most]
+                with _one_thread():
+                    trained = self._train(network, stack + stack[:1] * (fewest - len(stack)))
+                for number, fit in enumerate(stack):
+                    weights = {name: each[number : number + 1] for name, each in trained.items()}
+                    estimators[fit] = _Trained(network, weights, fit.scaler, self.device)
+        return [estimators[fit] for fit in fits]
+
+    def _prepare(self, examples: Examples) -> _Fit:
+        scaler = Scaler.learn(examples)
+        learn = examples.worth_learning
+        ends = np.flatnonzero(learn)
+        steps = self.settings.steps * max(1, round(examples.train.sum() / EIGHT_WEEKS_HOURS))
+        count = steps * self.settings.batch
+        rng = np.random.default_rng(examples.seed)
+        epochs = [rng.permutation(ends) for _ in range(math.ceil(count / len(ends)))]
+        rows = windows(examples.features.index, self.settings.window_hours)
+        draws = rows[np.concatenate(epochs)[:count].reshape(steps, -1)].swapaxes(1, 2)
+        return _Fit(
+            scaler,
+            torch.from_numpy(scaler.inputs(examples.features)),
+            torch.from_numpy(scaler.targets(np.where(learn[:, None], examples.labels_kw, np.nan))),
+            torch.from_numpy(draws),
+            examples.seed,
+        )
+
+    def _train(self, network: Stack, fits: list[_Fit]) -> Weights:
+        starts = [network.initial(torch.Generator().manual_seed(fit.seed)) for fit in fits]
+        flat = torch.stack([parameters_to_vector(start.values()) for start in starts])
+        spare = -flat.shape[1] % REGISTER_FLOATS
+        flat = functional.pad(flat, (0, spare)).to(self.device).requires_grad_()
+        shapes = {name: tensor.shape for name, tensor in starts[0].items()}
+        sizes = [*(shape.numel() for shape in shapes.values()), spare]
+
+        def named(flat: Tensor) -> Weights:
+            pieces = zip(shapes.items(), flat.split(sizes, 1), strict=False)
+            return {name: piece.reshape(-1, *shape).contiguous() for (name, shape), piece in pieces}
+
+        offsets = np.cumsum([0, *(len(fit.inputs) for fit in fits[:-1])])
+        draws = torch.stack(
+            [fit.draws + offset for fit, offset in zip(fits, offsets, strict=True)], 1
+        ).to(self.device)
+        inputs = torch.cat([fit.inputs for fit in fits]).to(self.device)
+        targets = torch.cat([fit.targets for fit in fits]).to(self.device)
+        labelled, targets = (~targets.isnan()).float(), targets.nan_to_num()
+
+        optimiser = torch.optim.Adam([flat], eps=1e-4)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, self.settings.learning_rate, total_steps=len(draws), pct_start=0.2
+        )
+        for rows in draws:
+            error = network(named(flat), inputs[rows]) - targets[rows]
+            loss = ((error.square() + CORNER**2).sqrt() * labelled[rows]).sum() / rows[0].numel()
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+        return named(flat.detach())
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trained:
+    """Estimates each hour from the window that ends with it, as the plain loop does."""
+
+    network: Stack
+    weights: Weights
+    scaler: Scaler
+    device: str
+
+    def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
+        inputs = torch.from_numpy(self.scaler.inputs(features)).to(self.device)
+        wanted = torch.from_numpy(windows(features.index, self.network.hours)[rows])
+        with torch.inference_mode():
+            outputs = [
+                self.network(self.weights, inputs[chunk.T][None])[0, -1]
+                for chunk in wanted.to(self.device).split(INFERENCE_WINDOWS)
+            ]
+        return self.scaler.to_kw(torch.cat(outputs).cpu().numpy())

@@ -1,0 +1,103 @@
+"""The plain loop: what a researcher writes from the thermal paper, and our speed baseline."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from nitlm.features import Mask
+from nitlm.models.base import Array, Estimator, Examples
+from nitlm.models.networks.sequences import Scaler, windows
+
+WINDOW_HOURS, HIDDEN, HEADS = 24, 64, 4
+BATCH, LEARNING_RATE, EPOCHS, PATIENCE = 64, 1e-3, 100, 10
+VALIDATION_HOURS = 7 * 24
+
+Build = Callable[[int, int], nn.Module]
+
+
+class Lstm(nn.Module):
+    cell: Callable[..., nn.Module] = nn.LSTM
+
+    def __init__(self, inputs: int, parts: int) -> None:
+        super().__init__()
+        self.recurrent = self.cell(inputs, HIDDEN, batch_first=True)
+        self.head = nn.Linear(HIDDEN, parts)
+
+    def forward(self, window: Tensor) -> Tensor:
+        output: Tensor = self.head(self.recurrent(window)[0][:, -1])
+        return output
+
+
+class Gru(Lstm):
+    cell = nn.GRU
+
+
+class Transformer(nn.Module):
+    def __init__(self, inputs: int, parts: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(inputs, HIDDEN)
+        self.position = nn.Parameter(0.02 * torch.randn(WINDOW_HOURS, HIDDEN))
+        self.encoder = nn.TransformerEncoderLayer(
+            HIDDEN, HEADS, 2 * HIDDEN, dropout=0.0, batch_first=True
+        )
+        self.head = nn.Linear(HIDDEN, parts)
+
+    def forward(self, window: Tensor) -> Tensor:
+        output: Tensor = self.head(self.encoder(self.embed(window) + self.position)[:, -1])
+        return output
+
+
+@dataclass(frozen=True)
+class PlainNetworks:
+    """One window gives one output, and each week is trained alone, with early stopping."""
+
+    build: Build
+    device: str
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        return [self._fit(examples) for examples in batch]
+
+    def _fit(self, examples: Examples) -> Estimator:
+        scaler = Scaler.learn(examples)
+
+        def cut(features: pd.DataFrame, rows: Mask) -> Tensor:
+            inputs = scaler.inputs(features)[windows(features.index, WINDOW_HOURS)[rows]]
+            return torch.from_numpy(inputs).to(self.device)
+
+        inputs = cut(examples.features, examples.train)
+        targets = torch.from_numpy(scaler.targets(examples.labels_kw[examples.train]))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(examples.seed)
+            network = self.build(inputs.shape[-1], targets.shape[-1]).to(self.device)
+            _train(network, inputs, targets.to(self.device))
+
+        def estimate(features: pd.DataFrame, rows: Mask) -> Array:
+            with torch.no_grad():
+                return scaler.to_kw(network(cut(features, rows)).cpu().numpy())
+
+        return estimate
+
+
+def _train(network: nn.Module, inputs: Tensor, targets: Tensor) -> None:
+    split = len(inputs) - min(VALIDATION_HOURS, len(inputs) // 4)
+    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
+    best_loss, best_epoch, best_state = np.inf, 0, network.state_dict()
+    for epoch in range(EPOCHS):
+        network.train()
+        for rows in torch.randperm(split).to(inputs.device).split(BATCH):
+            optimiser.zero_grad()
+            nn.functional.mse_loss(network(inputs[rows]), targets[rows]).backward()
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            loss = nn.functional.mse_loss(network(inputs[split:]), targets[split:]).item()
+        if loss < best_loss:
+            best_loss, best_epoch, best_state = loss, epoch, copy.deepcopy(network.state_dict())
+        elif epoch - best_epoch >= PATIENCE:
+            break
+    network.load_state_dict(best_state)

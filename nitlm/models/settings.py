@@ -1,0 +1,34 @@
+"""Hyper-parameters. They are dataclasses so that the models need no Pydantic to run."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+def setting(default: Any, description: str, **limits: float) -> Any:
+    """A field whose metadata Pydantic reads when it checks a study."""
+    return field(default=default, metadata={"description": description, **limits})
+
+
+@dataclass(frozen=True)
+class ForestSettings:
+    trees: int = setting(100, "Trees in the forest.", ge=1, le=2000)
+    max_depth: int | None = setting(None, "Deepest split; no limit if left out.", ge=1)
+    min_leaf: int = setting(3, "Fewest hours in a leaf.", ge=1)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    window_hours: int = setting(24, "Hours of input behind each estimate.", ge=1, le=168)
+    hidden: int = setting(16, "Width of the network.", ge=16, le=512, multiple_of=16)
+    steps: int = setting(300, "Optimiser steps for each eight weeks of data.", ge=10, le=100_000)
+    batch: int = setting(8, "Windows in each step.", ge=4, le=1024, multiple_of=4)
+    learning_rate: float = setting(0.03, "Peak of the one-cycle rate.", gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """`plain` ignores the other settings: it is a fixed baseline."""
+
+    training: Literal["fast", "plain"] = "fast"
+    forest: ForestSettings = field(default_factory=ForestSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)

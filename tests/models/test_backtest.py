@@ -1,0 +1,114 @@
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nitlm.backtest import Method, backtest
+from nitlm.models import MODELS
+from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
+from nitlm.protocols import rolling_weeks
+from tests.support.sites import cooling_site
+
+SITE = cooling_site()
+PARTS = ("occupant_kw", "equipment_heat_kw")
+LEARNERS = [name for name in MODELS if name != "lookup"]
+QUICK = ModelSettings(forest=ForestSettings(trees=10), network=NetworkSettings(steps=20))
+
+
+def folds(site=SITE):
+    return rolling_weeks(site.hours, list(PARTS), date(2019, 6, 24), 21)
+
+
+def method(model, **changes):
+    return replace(Method("cooling", PARTS, model, "calendar", settings=QUICK), **changes)
+
+
+def estimates(fit):
+    return fit.estimates["estimate_kw"].to_numpy()
+
+
+def mre(fits):
+    return pd.concat(fit.scores for fit in fits).groupby("part")["mre_pct"].mean()
+
+
+@pytest.mark.parametrize("training", ["fast", "plain"])
+@pytest.mark.parametrize("model", LEARNERS)
+def test_every_model_reads_the_meter(model, training):
+    learnt = backtest(method(model, settings=ModelSettings(training)), folds()[:1])
+    assert (mre(learnt) < 0.7 * mre(backtest(method("lookup"), folds()[:1]))).all()
+
+
+@pytest.mark.parametrize("inputs", ["load", "weather"])
+@pytest.mark.parametrize("model", LEARNERS)
+def test_a_week_alone_equals_that_week_in_any_batch(model, inputs):
+    full = method(model, inputs=inputs, parts=PARTS[:1], settings=ModelSettings())
+    together, backwards = backtest(full, folds() * 6), backtest(full, folds()[::-1])
+    [alone] = backtest(full, folds()[2:])
+    tolerance = 1e-4 * alone.estimates["actual_kw"].mean()
+    for other in (together[2], together[-1], backwards[0]):
+        np.testing.assert_allclose(estimates(other), estimates(alone), rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_no_estimate_sees_its_own_weeks_labels_or_anything_later(model):
+    first, second, _ = folds()
+    changed = SITE.readings.copy()
+    changed.loc[second.hours.index[second.test][0] :] *= 1000
+    changed.loc[first.hours.index[first.test], list(PARTS)] *= 1000
+    inputs = "calendar" if model == "lookup" else "weather"
+    before = backtest(method(model, inputs=inputs), folds())
+    after = backtest(method(model, inputs=inputs), folds(replace(SITE, readings=changed)))
+    np.testing.assert_array_equal(estimates(after[0]), estimates(before[0]))
+    assert not np.allclose(estimates(after[2]), estimates(before[2]))
+
+
+@pytest.mark.parametrize(
+    ("model", "training"), [("rf", "fast"), ("gru", "fast"), ("lstm", "plain")]
+)
+def test_the_seed_decides(model, training):
+    def run(seed):
+        settings = replace(QUICK, training=training)
+        week = rolling_weeks(SITE.hours, list(PARTS), date(2019, 6, 10), 7)[:1]
+        return estimates(backtest(method(model, seed=seed, settings=settings), week)[0])
+
+    assert np.array_equal(run(1), run(1))
+    assert not np.array_equal(run(1), run(2))
+
+
+def test_a_fingerprint_follows_only_what_the_fit_reads():
+    forest, week = method("rf"), folds()[0]
+
+    def with_doubled(series):
+        readings = SITE.readings.assign(**{series: 2 * SITE.readings[series]})
+        return forest.fingerprint(folds(replace(SITE, readings=readings))[0])
+
+    other_network = replace(forest, settings=replace(QUICK, network=NetworkSettings(steps=99)))
+    same = {forest.fingerprint(week), with_doubled("outdoor_c"), other_network.fingerprint(week)}
+    assert len(same) == 1
+    different = {
+        with_doubled("cooling_kw"),
+        with_doubled("occupant_kw"),
+        replace(forest, seed=1).fingerprint(week),
+        replace(forest, settings=ModelSettings()).fingerprint(week),
+        forest.fingerprint(folds(replace(SITE, holidays=frozenset([date(2019, 6, 5)])))[0]),
+    }
+    assert len(same | different) == 6
+
+
+def test_models_run_with_the_numerical_libraries_alone():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys("sqlalchemy eppy prefect pydantic holidays pywt".split()))
+from datetime import date
+from nitlm.backtest import Method, backtest
+from nitlm.protocols import rolling_weeks
+from tests.support.sites import cooling_site
+weeks = rolling_weeks(cooling_site().hours, ["occupant_kw"], date(2019, 7, 8), 7)
+for model in ("rf", "gru"):
+    print(len(backtest(Method("cooling", ("occupant_kw",), model, "load"), weeks)[0].estimates))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["168"] * 2
