@@ -1,0 +1,1 @@
+"""From a building's settings to hourly readings, through EnergyPlus."""

@@ -1,0 +1,181 @@
+"""A building's constructions and the surfaces of its storeys."""
+
+import calendar
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from nitlm.simulation.idf import Idf
+from nitlm.study.building import Envelope
+
+Point = tuple[float, float]
+Vertex = tuple[float, float, float]
+
+CONCRETE_M = {"light": 0.05, "medium": 0.12, "heavy": 0.20}
+CONCRETE_W_MK = 1.6
+# Surface resistances that a stated U-value includes, m²K/W (ISO 6946).
+INSIDE_FILM, OUTSIDE_FILM = 0.13, 0.04
+GROUND_C = 20
+
+
+def add_fabric(idf: Idf, envelope: Envelope) -> None:
+    """The building, and the constructions that `add_storey` refers to."""
+    idf.add(
+        "Building",
+        Name="building",
+        North_Axis=envelope.orientation_deg,
+        Terrain="City",
+        Maximum_Number_of_Warmup_Days=100,
+    )
+    idf.add(
+        "GlobalGeometryRules",
+        Starting_Vertex_Position="UpperLeftCorner",
+        Vertex_Entry_Direction="Counterclockwise",
+        Coordinate_System="Relative",
+    )
+    idf.add(
+        "Site:GroundTemperature:BuildingSurface",
+        **{f"{month}_Ground_Temperature": GROUND_C for month in calendar.month_name[1:]},
+    )
+    thickness_m = CONCRETE_M[envelope.construction]
+    for name, share in (("concrete", 1), ("half concrete", 0.5)):
+        idf.add(
+            "Material",
+            Name=name,
+            Roughness="MediumRough",
+            Thickness=thickness_m * share,
+            Conductivity=CONCRETE_W_MK,
+            Density=2300,
+            Specific_Heat=880,
+        )
+    for name, u_value, films in (
+        ("wall", envelope.wall_u, INSIDE_FILM + OUTSIDE_FILM),
+        ("roof", envelope.roof_u, INSIDE_FILM + OUTSIDE_FILM),
+        ("ground floor", envelope.ground_floor_u, INSIDE_FILM),
+        ("inside floor", envelope.inside_floor_u, 2 * INSIDE_FILM),
+        ("inside wall", envelope.inside_wall_u, 2 * INSIDE_FILM),
+    ):
+        insulation = add_insulation(idf, name, 1 / u_value - films - thickness_m / CONCRETE_W_MK)
+        # A surface between two zones is the same from both sides.
+        layers = (
+            {"Outside_Layer": "half concrete", "Layer_2": insulation, "Layer_3": "half concrete"}
+            if name.startswith("inside")
+            else {"Outside_Layer": insulation, "Layer_2": "concrete"}
+        )
+        idf.add("Construction", Name=name, **layers)
+    idf.add(
+        "WindowMaterial:SimpleGlazingSystem",
+        Name="glass",
+        UFactor=envelope.window_u,
+        Solar_Heat_Gain_Coefficient=envelope.window_shgc,
+    )
+    idf.add("Construction", Name="window", Outside_Layer="glass")
+
+
+def add_insulation(idf: Idf, construction: str, resistance_m2k_w: float) -> str:
+    name = f"{construction} insulation"
+    idf.add("Material:NoMass", Name=name, Roughness="Rough", Thermal_Resistance=resistance_m2k_w)
+    return name
+
+
+def add_storey(
+    idf: Idf,
+    envelope: Envelope,
+    zones_m2: Mapping[str, float],
+    *,
+    level: int,
+    roof: bool,
+    copies: int = 1,
+) -> None:
+    """A storey whose zones stand side by side along its length.
+
+    The storeys above and below are taken to be like it, so no heat crosses to them. Walls are
+    named `<zone> south`, `east`, `north` and `west`, as they face before the building is turned.
+    """
+    width = math.sqrt(sum(zones_m2.values()) / envelope.aspect_ratio)
+    bottom = (level - 1) * envelope.storey_height_m
+    top = bottom + envelope.storey_height_m
+    zones = list(zones_m2)
+    west = 0.0
+    for index, (zone, area_m2) in enumerate(zones_m2.items()):
+        idf.add("Zone", Name=zone, Multiplier=copies, Floor_Area=area_m2)
+        east = west + area_m2 / width
+        corners = [(west, 0.0), (east, 0.0), (east, width), (west, width)]
+        floor = ("ground floor", "Ground") if level == 1 else ("inside floor", "Adiabatic")
+        _add_surface(idf, zone, "floor", "Floor", *floor, [(*c, bottom) for c in corners[::-1]])
+        ceiling = ("Roof", "roof", "Outdoors") if roof else ("Ceiling", "inside floor", "Adiabatic")
+        _add_surface(idf, zone, "ceiling", *ceiling, [(*c, top) for c in corners])
+
+        beyond = {}
+        if index > 0:
+            beyond["west"] = f"{zones[index - 1]} east"
+        if index < len(zones) - 1:
+            beyond["east"] = f"{zones[index + 1]} west"
+        for number, side in enumerate(("south", "east", "north", "west")):
+            ends = corners[number], corners[(number + 1) % 4]
+            wall = _upright(*ends, bottom, top)
+            if side in beyond:
+                _add_surface(idf, zone, side, "Wall", "inside wall", "Surface", wall, beyond[side])
+            else:
+                _add_surface(idf, zone, side, "Wall", "wall", "Outdoors", wall)
+                _add_window(idf, f"{zone} {side}", wall, envelope.window_to_wall)
+        west = east
+
+
+def _upright(left: Point, right: Point, bottom: float, top: float) -> list[Vertex]:
+    return [(*left, top), (*left, bottom), (*right, bottom), (*right, top)]
+
+
+def _add_surface(
+    idf: Idf,
+    zone: str,
+    side: str,
+    kind: str,
+    construction: str,
+    boundary: str,
+    vertices: list[Vertex],
+    beyond: str = "",
+) -> None:
+    outdoors = boundary == "Outdoors"
+    idf.add(
+        "BuildingSurface:Detailed",
+        Name=f"{zone} {side}",
+        Surface_Type=kind,
+        Construction_Name=construction,
+        Zone_Name=zone,
+        Outside_Boundary_Condition=boundary,
+        Outside_Boundary_Condition_Object=beyond,
+        Sun_Exposure="SunExposed" if outdoors else "NoSun",
+        Wind_Exposure="WindExposed" if outdoors else "NoWind",
+        **_vertex_fields(vertices),
+    )
+
+
+def _add_window(idf: Idf, wall: str, vertices: list[Vertex], share: float) -> None:
+    """The wall's own shape, shrunk about its centre."""
+    if not share:
+        return
+    centre = [sum(axis) / 4 for axis in zip(*vertices, strict=True)]
+    shrunk = [
+        [
+            middle + (value - middle) * math.sqrt(share)
+            for value, middle in zip(v, centre, strict=True)
+        ]
+        for v in vertices
+    ]
+    idf.add(
+        "FenestrationSurface:Detailed",
+        Name=f"{wall} window",
+        Surface_Type="Window",
+        Construction_Name="window",
+        Building_Surface_Name=wall,
+        **_vertex_fields(shrunk),
+    )
+
+
+def _vertex_fields(vertices: list[Any]) -> dict[str, float]:
+    return {
+        f"Vertex_{number}_{axis}coordinate": value
+        for number, vertex in enumerate(vertices, start=1)
+        for axis, value in zip("XYZ", vertex, strict=True)
+    }

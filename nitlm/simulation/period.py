@@ -1,0 +1,62 @@
+"""The hours of one simulation, on EnergyPlus's clock and in UTC."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+RUN_IN_DAYS = 14
+LEAP_YEAR_HOURS = 366 * 24
+
+
+@dataclass(frozen=True)
+class Period:
+    """A season and the run-in before it, which lets the structure reach its usual temperature.
+
+    EnergyPlus runs on standard time all year. Schedules are laid on that clock from the wall
+    clock, so summer time is handled once, here, by the time zone database.
+    """
+
+    first_day: date
+    last_day: date
+    timezone: str
+
+    @property
+    def start(self) -> date:
+        """The first simulated day. No date may recur: schedule files are indexed by date."""
+        spare_days = max(0, 364 - (self.last_day - self.first_day).days)
+        return self.first_day - timedelta(days=min(RUN_IN_DAYS, spare_days))
+
+    @cached_property
+    def standard(self) -> pd.DatetimeIndex:
+        """The start of each simulated hour in local standard time."""
+        end = self.last_day + timedelta(days=1)
+        return pd.date_range(self.start, end, freq="h", inclusive="left", unit="s")
+
+    @cached_property
+    def utc(self) -> pd.DatetimeIndex:
+        zone = ZoneInfo(self.timezone)
+        offset = min(
+            zone.utcoffset(datetime(self.first_day.year, month, 1)) or timedelta()
+            for month in (1, 7)
+        )
+        return (self.standard - offset).tz_localize("UTC").as_unit("s").rename("time_utc")
+
+    @property
+    def in_season(self) -> npt.NDArray[np.bool_]:
+        days = self.utc.tz_convert(self.timezone).date
+        return np.asarray((days >= self.first_day) & (days <= self.last_day))
+
+    @property
+    def slots(self) -> npt.NDArray[np.int64]:
+        """Each hour's row in a table of a leap year."""
+        return leap_year_slots(self.standard)
+
+
+def leap_year_slots(times: pd.DatetimeIndex) -> npt.NDArray[np.int64]:
+    skipped_leap_day = ~times.is_leap_year & (times.month > 2)
+    return np.asarray((times.day_of_year - 1 + skipped_leap_day) * 24 + times.hour, dtype=np.int64)

@@ -1,0 +1,1 @@
+"""Study files: their settings, and how they are read and checked."""
