@@ -1,0 +1,103 @@
+"""Connecting to the store, and bringing its schema up to date."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from nitlm.errors import InputError, TransientError
+from nitlm.home import home
+
+REVISION = "0001"
+VERSION_TABLE = "nitlm_version"
+
+
+def database_url() -> URL:
+    """`NITLM_DATABASE_URL`, or SQLite in the home folder."""
+    setting = os.environ.get("NITLM_DATABASE_URL")
+    if not setting:
+        return URL.create("sqlite", database=str(home() / "nitlm.db"))
+    try:
+        url = make_url(setting)
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise InputError(
+        "NITLM_DATABASE_URL should look like postgresql://user:password@host/database "
+        "or sqlite:///file"
+    )
+
+
+def describe(url: URL) -> str:
+    """Where the store is, with no password, wherever in the URL it was given."""
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+
+@contextmanager
+def reading() -> Iterator[Connection]:
+    with _connected(_engine(database_url())) as connection:
+        yield connection
+
+
+@contextmanager
+def writing() -> Iterator[Connection]:
+    """A transaction: all of it is stored, or none."""
+    with _connected(_engine(database_url()), writes=True) as connection:
+        yield connection
+
+
+@contextmanager
+def _connected(engine: Engine, writes: bool = False) -> Iterator[Connection]:
+    driver = engine.dialect.loaded_dbapi
+    try:
+        with engine.execution_options(writes=writes).begin() as connection:
+            yield connection
+    except (DBAPIError, driver.Error) as error:  # Bulk writes use the driver itself.
+        original = getattr(error, "orig", error)
+        cause = f"database {describe(engine.url)}: {str(original).strip()}"
+        # A lost connection, a restart, a lock or a deadlock.
+        passing = isinstance(original, driver.OperationalError)
+        raise (TransientError if passing else InputError)(cause) from error
+
+
+@cache
+def _engine(url: URL) -> Engine:
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": 120, "isolation_level": None})
+        event.listen(engine, "connect", _set_up_sqlite)
+        event.listen(engine, "begin", _begin_sqlite)
+    else:
+        waiting = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+        engine = create_engine(url, pool_pre_ping=True, connect_args=waiting)
+    with _connected(engine) as connection:
+        up_to_date = _revision(connection) == REVISION
+    if not up_to_date:
+        from nitlm.store.migrate import upgrade  # Alembic is slow to import, and seldom needed.
+
+        with _connected(engine, writes=True) as connection:
+            upgrade(connection, VERSION_TABLE)
+    return engine
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+
+
+def _set_up_sqlite(connection: Any, _: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A writer takes the lock first: SQLite does not wait for one that is asked for after a read.
+    writes = connection.get_execution_options()["writes"]
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,53 @@
+"""A user's own SQL, which can read and nothing else."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from nitlm.errors import InputError
+from nitlm.store.database import reading
+from nitlm.store.views import VIEWS
+
+_READS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+
+
+@contextmanager
+def query(sql: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+    """The column names and rows of one `SELECT`. Rows are fetched as they are used."""
+    with reading() as connection:
+        driver: Any = connection.connection.driver_connection
+        on_sqlite = connection.dialect.name == "sqlite"
+        try:
+            if on_sqlite:
+                driver.execute(
+                    "SELECT 1 FROM json_each('[]'), json_tree('[]')"
+                )  # Loading these writes.
+                driver.set_authorizer(
+                    lambda action, *_: (
+                        sqlite3.SQLITE_OK if action in _READS else sqlite3.SQLITE_DENY
+                    )
+                )
+                cursor = driver.cursor()
+            else:
+                driver.execute("SET TRANSACTION READ ONLY")
+                cursor = driver.cursor("answer")  # A named cursor takes a single query.
+                cursor.itersize = 10_000
+            with closing(cursor):
+                cursor.execute(sql)
+                if not cursor.description:
+                    raise InputError("the query is empty")
+                yield [column[0] for column in cursor.description], iter(cursor)
+        except connection.dialect.loaded_dbapi.Error as error:
+            cause = getattr(getattr(error, "diag", None), "message_primary", None) or error
+            raise InputError(
+                f"{cause}\nA query is one SELECT, which only reads. The views: {', '.join(VIEWS)}."
+            ) from None
+        finally:
+            if on_sqlite:
+                driver.set_authorizer(None)

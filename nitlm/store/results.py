@@ -1,0 +1,126 @@
+"""Fits, stored once by fingerprint, and results: the fits that currently answer for a key."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import ColumnElement, Connection, and_, func, select
+
+from nitlm.backtest import Fit
+from nitlm.store import tables
+from nitlm.store.rows import claim, write_frame
+
+fit, link, result, score = (
+    table.c for table in (tables.fit, tables.result_fit, tables.result, tables.score)
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    study: str
+    site_id: int
+    protocol: str
+    model: str
+    inputs: str
+    part: str
+
+
+def store_fit(
+    connection: Connection,
+    fingerprint: str,
+    run_id: int,
+    outcome: Fit,
+    settings: Mapping[str, object],
+    peak_memory_mib: float,
+) -> int:
+    trained = outcome.fold.hours.index[outcome.fold.train]
+    fit_id, new = claim(
+        connection,
+        tables.fit,
+        fingerprint=fingerprint,
+        run_id=run_id,
+        scored_hours=outcome.fold.scored_hours,
+        train_first_utc=trained[0].tz_localize(None).to_pydatetime(),
+        train_last_utc=trained[-1].tz_localize(None).to_pydatetime(),
+        settings=settings,
+        device=outcome.device,
+        fit_s=outcome.fit_s,
+        inference_s=outcome.inference_s,
+        peak_memory_mib=peak_memory_mib,
+    )
+    if new:
+        write_frame(connection, tables.estimate, outcome.estimates.assign(fit_id=fit_id))
+        write_frame(connection, tables.score, outcome.scores.assign(fit_id=fit_id))
+    return fit_id
+
+
+def lock_site(connection: Connection, site_id: int) -> None:
+    """Hold off others who would change this site's results, until the transaction ends."""
+    site = tables.site.c
+    connection.execute(select(site.id).where(site.id == site_id).with_for_update())
+
+
+def publish(
+    connection: Connection, key: Key, run_id: int, fit_ids: Collection[int], sources: list[int]
+) -> None:
+    """Make these fits the current result of a key, whose site the caller has locked."""
+    same_key = _matching(key, *tables.KEY)
+    current = select(link.fit_id).join(tables.result).where(same_key)
+    if set(connection.scalars(current)) == set(fit_ids):
+        return
+    connection.execute(tables.result.update().where(same_key).values(is_current=False))
+    statement = tables.result.insert().values(
+        run_id=run_id, is_current=True, sources=sources, **asdict(key)
+    )
+    result_id = connection.execute(statement.returning(result.id)).scalar_one()
+    links = [{"result_id": result_id, "fit_id": fit_id} for fit_id in fit_ids]
+    connection.execute(tables.result_fit.insert(), links)
+    _rank(connection, key)
+
+
+def retire(connection: Connection, which: ColumnElement[bool]) -> None:
+    connection.execute(tables.result.update().where(which).values(is_current=False))
+
+
+def _matching(key: Key, *names: str) -> ColumnElement[bool]:
+    return and_(result.is_current, *(result[name] == getattr(key, name) for name in names))
+
+
+def _rank(connection: Connection, key: Key) -> None:
+    """Summarise a key and its rivals on the hours that all of them scored.
+
+    An older rival with no hours in common cannot be ranked, and is retired.
+    """
+    rivals = _matching(key, "study", "site_id", "protocol", "part")
+    fits = tables.result.join(tables.result_fit).join(tables.fit)
+    scored = defaultdict(set)
+    for row in connection.execute(
+        select(result.id, fit.scored_hours).select_from(fits).where(rivals)
+    ):
+        scored[row.id].add(row.scored_hours)
+    common = scored[max(scored)]
+    for result_id in sorted(scored, reverse=True):
+        if common & scored[result_id]:
+            common = common & scored[result_id]
+        else:
+            retire(connection, result.id == result_id)
+
+    summaries = (
+        select(
+            result.id,
+            func.count().label("weeks"),
+            *(func.avg(score[name]).label(name) for name in tables.METRICS),
+            (100 * func.sum(score.error_kwh) / func.nullif(func.sum(score.actual_kwh), 0.0)).label(
+                "pooled_mre_pct"
+            ),
+            func.avg(fit.fit_s).label("fit_s"),
+            func.avg(fit.inference_s).label("inference_s"),
+            func.max(fit.peak_memory_mib).label("peak_memory_mib"),
+        )
+        .select_from(fits.join(tables.score))
+        .where(rivals, score.part == key.part, fit.scored_hours.in_(common))
+        .group_by(result.id)
+    )
+    for summary in connection.execute(summaries).mappings().all():
+        values = {name: value for name, value in summary.items() if name != "id"}
+        connection.execute(tables.result.update().where(result.id == summary["id"]), values)

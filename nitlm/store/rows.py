@@ -1,0 +1,65 @@
+"""Writing and reading rows in the same way on both databases."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, Executable, Table, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+
+def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that takes `ON CONFLICT`."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def claim(connection: Connection, table: Table, **values: Any) -> tuple[int, bool]:
+    """The id of the row with this fingerprint, and whether it is new and so ours to fill.
+
+    Another worker, even one thought dead, may have stored the same work first.
+    """
+    statement = insert(connection, table).values(values).on_conflict_do_nothing()
+    new_id = connection.execute(statement.returning(table.c.id)).scalar()
+    if new_id is not None:
+        return new_id, True
+    existing = select(table.c.id).where(table.c.fingerprint == values["fingerprint"])
+    return connection.execute(existing).scalar_one(), False
+
+
+def stored_ids(connection: Connection, table: Table, fingerprints: list[str]) -> dict[str, int]:
+    query = select(table.c.fingerprint, table.c.id).where(table.c.fingerprint.in_(fingerprints))
+    return {row.fingerprint: row.id for row in connection.execute(query)}
+
+
+def write_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:
+    """Bulk insert, with `COPY` on Postgres. NaN is stored as null."""
+    rows = list(zip(*(_cells(frame[name]) for name in frame), strict=True))
+    names = ", ".join(f'"{name}"' for name in frame)
+    target = f"{table.name} ({names})"
+    if connection.dialect.name == "sqlite":
+        marks = ", ".join("?" * frame.shape[1])
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", rows)
+        return
+    cursor: Any = connection.connection.cursor()
+    with cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    if column.name == "time_utc":
+        codes, times = pd.factorize(column)
+        return list(np.asarray(pd.DatetimeIndex(times).strftime("%Y-%m-%d %H:%M:%S"))[codes])
+    if column.name == "week_start":
+        return column.map(str).tolist()
+    return column.astype(object).where(column.notna(), None).tolist()
+
+
+def read_frame(connection: Connection, query: Executable, **parameters: object) -> pd.DataFrame:
+    """A query's rows, with `time_utc` and `week_start` as the same types from either database."""
+    frame = pd.read_sql(query, connection, params=parameters)  # type: ignore[call-overload]
+    if "time_utc" in frame:
+        frame["time_utc"] = pd.to_datetime(frame["time_utc"], utc=True).dt.as_unit("s")
+    if "week_start" in frame:
+        frame["week_start"] = pd.to_datetime(frame["week_start"]).dt.as_unit("s")
+    return frame  # type: ignore[no-any-return]

@@ -1,0 +1,190 @@
+"""The tables. Their names are singular; the views that users query are plural."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.dialects import sqlite
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "uq": "%(table_name)s_%(column_0_name)s_uq",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "ix": "%(table_name)s_%(column_0_name)s_ix",
+    }
+)
+
+# UTC with no zone attached, so that it reads and compares the same in every session and database.
+UTC_TIME = DateTime().with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")
+METRICS = ("mae_kw", "rmse_kw", "mre_pct", "precision", "recall", "f_score")
+KEY = ("study", "site_id", "protocol", "model", "inputs", "part")
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _reference(table: str, **options: Any) -> Column[int]:
+    return Column(f"{table}_id", Integer, ForeignKey(f"{table}.id"), nullable=False, **options)
+
+
+def _numbers(*names: str) -> list[Column[float]]:
+    return [Column(name, Double) for name in names]
+
+
+input_file = Table(
+    "input_file",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    _required("name", Text),
+    _required("content", LargeBinary),
+)
+
+run = Table(
+    "run",
+    metadata,
+    _id(),
+    _required("study", Text),
+    _required("status", Text),
+    _required("started_utc", UTC_TIME),
+    Column("finished_utc", UTC_TIME),
+    _required("seed", Integer),
+    _required("definition", JSON),
+    _required("weather", JSON),
+    _required("versions", JSON),
+)
+
+failure = Table(
+    "failure",
+    metadata,
+    _id(),
+    _reference("run", index=True),
+    _required("site", Text),
+    _required("step", Text),
+    _required("message", Text),
+)
+
+site = Table(
+    "site",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("kind", Text),
+    _required("timezone", Text),
+    Column("country", Text),
+    Column("area_m2", Double),
+    Column("study", Text),
+    Column("building", Text),
+    Column("floor", Integer),
+    Column("pattern", Text),
+    Column("station", Text),
+)
+
+source = Table(
+    "source",
+    metadata,
+    _id(),
+    _required("fingerprint", Text, unique=True),
+    _reference("run"),
+    _required("details", JSON),
+)
+
+site_source = Table(
+    "site_source",
+    metadata,
+    _reference("site", primary_key=True),
+    _reference("source", primary_key=True),
+)
+
+reading = Table(
+    "reading",
+    metadata,
+    _reference("source", primary_key=True),
+    _required("series", Text, primary_key=True),
+    _required("time_utc", UTC_TIME, primary_key=True),
+    _required("value", Double),
+    sqlite_with_rowid=False,
+)
+
+fit = Table(
+    "fit",
+    metadata,
+    _id(),
+    _required("fingerprint", Text, unique=True),
+    _reference("run"),
+    _required("scored_hours", Text),
+    _required("train_first_utc", UTC_TIME),
+    _required("train_last_utc", UTC_TIME),
+    _required("settings", JSON),
+    _required("device", Text),
+    *_numbers("fit_s", "inference_s", "peak_memory_mib"),
+)
+
+estimate = Table(
+    "estimate",
+    metadata,
+    _reference("fit", primary_key=True),
+    _required("part", Text, primary_key=True),
+    _required("time_utc", UTC_TIME, primary_key=True),
+    _required("estimate_kw", Double),
+    *_numbers("low_kw", "high_kw", "actual_kw"),
+    sqlite_with_rowid=False,
+)
+
+score = Table(
+    "score",
+    metadata,
+    _reference("fit", primary_key=True),
+    _required("part", Text, primary_key=True),
+    _required("week_start", Date, primary_key=True),
+    _required("hours", Integer),
+    *_numbers("error_kwh", "actual_kwh", *METRICS),
+    sqlite_with_rowid=False,
+)
+
+result = Table(
+    "result",
+    metadata,
+    _id(),
+    _reference("run"),
+    _required("study", Text),
+    _reference("site", index=True),
+    *(_required(name, Text) for name in KEY[2:]),
+    _required("is_current", Boolean),
+    _required("sources", JSON),
+    Column("weeks", Integer),
+    *_numbers(*METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"),
+    Index(
+        "result_current_uq",
+        *KEY,
+        unique=True,
+        sqlite_where=text("is_current"),
+        postgresql_where=text("is_current"),
+    ),
+)
+
+result_fit = Table(
+    "result_fit",
+    metadata,
+    _reference("result", primary_key=True),
+    _reference("fit", primary_key=True),
+)

@@ -1,0 +1,50 @@
+"""The views that users query, the same on both databases. A change here needs a migration."""
+
+_KEY = "r.study, s.name AS site, r.protocol, r.model, r.inputs, r.part"
+_SITE = "s.building, s.floor, s.pattern, s.area_m2, s.station"
+_RESULTS = "result r JOIN site s ON s.id = r.site_id"
+_LOOKUP = """result b ON b.is_current AND b.model = 'lookup' AND b.study = r.study
+        AND b.site_id = r.site_id AND b.protocol = r.protocol AND b.part = r.part"""
+
+
+def _metrics(row: str) -> str:
+    return f"""{row}.mae_kw, {row}.rmse_kw, {row}.mre_pct, {row}.f_score,
+        {row}."precision", {row}.recall,
+        1000 * {row}.mae_kw / s.area_m2 AS mae_w_m2,
+        1000 * {row}.rmse_kw / s.area_m2 AS rmse_w_m2"""
+
+
+VIEWS = {
+    "readings": """
+        SELECT s.name AS site, v.series, v.time_utc, v.value, s.study, s.station
+        FROM site s
+        JOIN site_source l ON l.site_id = s.id
+        JOIN reading v ON v.source_id = l.source_id""",
+    "estimates": f"""
+        SELECT {_KEY}, e.time_utc, e.estimate_kw, e.low_kw, e.high_kw, e.actual_kw, s.station
+        FROM {_RESULTS}
+        JOIN result_fit l ON l.result_id = r.id
+        JOIN estimate e ON e.fit_id = l.fit_id AND e.part = r.part
+        WHERE r.is_current""",
+    "weekly_scores": f"""
+        SELECT {_KEY}, w.week_start, w.hours, {_metrics("w")},
+            (SELECT max(bw.mre_pct)
+             FROM result_fit bl
+             JOIN score bw ON bw.fit_id = bl.fit_id
+             WHERE bl.result_id = b.id AND bw.part = r.part AND bw.week_start = w.week_start
+            ) AS lookup_mre_pct,
+            w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}
+        FROM {_RESULTS}
+        JOIN result_fit l ON l.result_id = r.id
+        JOIN fit f ON f.id = l.fit_id
+        JOIN score w ON w.fit_id = l.fit_id AND w.part = r.part
+        LEFT JOIN {_LOOKUP}
+        WHERE r.is_current""",
+    "leaderboard": f"""
+        SELECT {_KEY}, r.weeks, {_metrics("r")}, r.pooled_mre_pct,
+            b.mre_pct AS lookup_mre_pct, b.pooled_mre_pct AS lookup_pooled_mre_pct,
+            r.fit_s, r.inference_s, r.peak_memory_mib, {_SITE}, r.run_id
+        FROM {_RESULTS}
+        LEFT JOIN {_LOOKUP}
+        WHERE r.is_current""",
+}
