@@ -1,0 +1,1 @@
+"""Prefect flows: what fans out, and in what order."""

@@ -1,0 +1,72 @@
+"""Running flows with no Prefect server set up. Prefect must not be imported before this is."""
+
+import os
+import secrets
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nitlm.errors import NitlmError
+
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+
+
+@contextmanager
+def prefect_api() -> Iterator[None]:
+    """Use the server at `PREFECT_API_URL`, or else run one inside this process, once.
+
+    Prefect's own temporary server is a second process, open to anyone on the machine, which
+    outlives a killed command. This one has a password, and keeps nothing: the store is the record.
+    """
+    os.environ.update(NO_TELEMETRY)
+    if os.environ.get("PREFECT_API_URL"):
+        yield
+        return
+    with (
+        tempfile.TemporaryDirectory(prefix="nitlm-prefect-", ignore_cleanup_errors=True) as folder,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        password = f"nitlm:{secrets.token_urlsafe()}"
+        os.environ.update(
+            PREFECT_HOME=folder,
+            PREFECT_API_URL=f"{address}/api",
+            PREFECT_API_AUTH_STRING=password,
+            PREFECT_SERVER_API_AUTH_STRING=password,
+            PREFECT_SERVER_CORS_ALLOWED_ORIGINS=address,
+            PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{folder}/prefect.db",
+            PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
+            PREFECT_LOGGING_TO_API_ENABLED="false",
+            NO_PROXY=",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"])),
+        )
+        with _serving(listener):
+            yield
+
+
+@contextmanager
+def _serving(listener: socket.socket) -> Iterator[None]:
+    import uvicorn
+    from prefect.events.worker import EventsWorker
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=True, final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            if not thread.is_alive():
+                raise NitlmError("the embedded Prefect server did not start")
+            time.sleep(0.02)
+        yield
+    finally:
+        EventsWorker.drain_all(timeout=5)
+        server.should_exit = True
+        thread.join(timeout=5)

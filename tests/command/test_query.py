@@ -1,0 +1,18 @@
+from tests.support.command import nitlm
+
+COUNT = (
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600) SELECT i FROM n"
+)
+
+
+def test_a_table_says_when_it_is_cut_and_csv_is_whole(store):
+    table = nitlm("query", COUNT)
+    assert table.stdout.split()[-1] == "500"
+    assert "--csv prints them all" in table.stderr
+    assert nitlm("query", COUNT, "--csv").stdout.split() == ["i", *map(str, range(1, 601))]
+
+
+def test_a_mistake_gets_the_databases_reason(store):
+    error = nitlm("query", "SELECT mre FROM leaderboard", code=1).stderr
+    assert "mre" in error
+    assert "weekly_scores" in error
