@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench papers
 
 install: $(READY)
 
@@ -25,3 +25,6 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/training.py
+
+papers: $(READY)
+	$(BIN)/python benchmarks/papers.py "$(TOKYO)" "$(SHANGHAI)"

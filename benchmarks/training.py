@@ -44,7 +44,7 @@ def measure(name: str, weather: dict[str, Path], every: int) -> pd.DataFrame:
     rows = []
     for _, model, inputs in study.backtests:
         for training in ("fast", "plain"):
-            method = study.method(plan, model, inputs)
+            method = study.method(plan, "rolling", model, inputs)
             method = replace(method, settings=replace(method.settings, training=training))
             make_model(model, method.settings)  # Imports are not training.
             folds = weeks if training == "fast" else weeks[sample]

@@ -1,4 +1,4 @@
-"""The sweep: simulate every site for every year, then backtest every model on it."""
+"""The sweep: simulate every site for every year, backtest every model on it, and report."""
 
 from contextlib import suppress
 from typing import Any
@@ -27,15 +27,16 @@ def sweep(run_id: int) -> None:
     try:
         with workers():
             failures = _fan_out(run_id)
-        if failures:
-            raise SweepFailed("\n\n".join(failures))
-        status = "completed"
+        status = "failed" if failures else "completed"
     except Exception:
         status = "failed"
         raise
     finally:
         with suppress(TransientError):  # A store that is gone must not hide why the run ended.
             runs.finish_run(run_id, status)
+    steps.write_report(run_id)
+    if failures:
+        raise SweepFailed("\n\n".join(failures))
 
 
 def _fan_out(run_id: int) -> list[str]:

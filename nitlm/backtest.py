@@ -9,14 +9,14 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from nitlm.features import INPUT_SETS, Mask
+from nitlm.features import INPUT_SETS
 from nitlm.fingerprint import code_version, derive_seed, fingerprint
 from nitlm.models import MODELS, make_model
 from nitlm.models.base import Array, Estimator, Examples
 from nitlm.models.gate import Gate
 from nitlm.models.settings import ModelSettings
 from nitlm.protocols import Fold
-from nitlm.scoring import weekly_scores
+from nitlm.scoring import score, weekly_scores
 from nitlm.series import Kind
 
 
@@ -57,7 +57,7 @@ class Method:
 
 @cache
 def _code() -> list[str]:
-    sources = code_version("models/**/*.py", "backtest.py", "features.py", "scoring.py")
+    sources = code_version("models/**/*.py", "backtest.py", "*features.py", "scoring.py")
     return [sources, *(version(name).partition("+")[0] for name in ("scikit-learn", "torch"))]
 
 
@@ -65,12 +65,15 @@ def _code() -> list[str]:
 class Fit:
     """`estimates` has a row for each test hour and part, and `scores` for each week and part.
 
-    `fit_s` is this fit's share of the time of the batch that it was trained in.
+    `raw_scores` is for a holdout only: each part's training and test scores before the parts are
+    made to add up. `fit_s` is this fit's share of the time of the batch that it was trained in.
     """
 
     fold: Fold
     estimates: pd.DataFrame
     scores: pd.DataFrame
+    raw_scores: pd.DataFrame | None
+    settings: dict[str, object]
     fit_s: float
     inference_s: float
     device: str
@@ -119,11 +122,25 @@ def _evaluate(
     actual_kw = fold.hours[list(method.parts)].to_numpy(float)
 
     started = time.perf_counter()
-    estimate_kw = gate.apply(total_kw[fold.test], estimator(examples.features, fold.test))
+    raw_kw = estimator(examples.features, fold.test)
+    estimate_kw = gate.apply(total_kw[fold.test], raw_kw)
+    if method.kind == "electricity":
+        estimate_kw = add_up(estimate_kw, total_kw[fold.test], actual_kw[fold.train].mean(axis=0))
     inference_s = time.perf_counter() - started
 
-    def scored(rows: Mask, values_kw: Array) -> pd.DataFrame:
-        return weekly_scores(fold.weeks(rows), method.parts, values_kw, actual_kw[rows])
+    raw_scores = None
+    if fold.is_holdout:
+        splits = {
+            "train": (fold.train, estimator(examples.features, fold.train)),
+            "test": (fold.test, raw_kw),
+        }
+        raw_scores = pd.DataFrame(
+            {"split": split, "part": part}
+            # A model need not have learnt the gated hours, so they stay at zero.
+            | score(values_kw[:, column] * ~examples.gated[rows], actual_kw[rows, column])
+            for split, (rows, values_kw) in splits.items()
+            for column, part in enumerate(method.parts)
+        )
 
     estimates = pd.DataFrame(
         {
@@ -133,4 +150,13 @@ def _evaluate(
             "actual_kw": actual_kw[fold.test].ravel(),
         }
     )
-    return Fit(fold, estimates, scored(fold.test, estimate_kw), fit_s, inference_s, device)
+    scores = weekly_scores(fold.weeks(fold.test), method.parts, estimate_kw, actual_kw[fold.test])
+    settings = method.settings_used | getattr(estimator, "chosen", {})
+    return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device)
+
+
+def add_up(parts_kw: Array, total_kw: Array, usual_kw: Array) -> Array:
+    """Scale each hour's parts to the meter. Where all are zero, they take their usual shares."""
+    usual_kw = usual_kw if usual_kw.any() else np.ones_like(usual_kw)
+    weights = np.where(parts_kw.any(axis=1, keepdims=True), parts_kw, usual_kw)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True) * total_kw.clip(0)[:, None])

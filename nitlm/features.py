@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from nitlm.day_features import principal_components, wavelet
 from nitlm.errors import InputError
 from nitlm.series import WEATHER
 
@@ -42,4 +43,7 @@ INPUT_SETS = {
     "load": InputSet(("total_kw",)),
     "calendar": InputSet(("total_kw", *CALENDAR)),
     "weather": InputSet(("total_kw", *CALENDAR), if_present=(*WEATHER, "zone_c")),
+    "approach-1": InputSet(("total_kw", "outdoor_c", "humidity_pct", "hour", "weekday")),
+    "approach-2": InputSet(("hour", "weekday"), derive=wavelet),
+    "approach-3": InputSet(("hour", "weekday"), derive=principal_components),
 }

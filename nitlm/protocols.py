@@ -11,6 +11,7 @@ from nitlm.features import Mask
 from nitlm.fingerprint import fingerprint
 
 WEEK = pd.Timedelta(days=7)
+TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Fold:
     hours: pd.DataFrame
     train: Mask
     test: Mask
+    is_holdout: bool = False
 
     def weeks(self, rows: Mask) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.hours["week"][rows])
@@ -40,6 +42,7 @@ class Fold:
             _seconds(self.hours["day"]),
             self.train.tobytes(),
             self.scored_hours,
+            self.is_holdout,
         )
 
 
@@ -71,3 +74,19 @@ def rolling_weeks(
             scored = week[rows] == start
             folds.append(Fold(hours[rows], labelled[rows] & ~scored, labelled[rows] & scored))
     return folds
+
+
+def holdout(
+    hours: pd.DataFrame, parts: list[str], first_day: date, seed: int, *, whole_days: bool
+) -> Fold:
+    """The electricity paper's split: a random fifth of the hours, or of the days, is scored.
+
+    Neighbouring hours are alike, so random hours flatter a model; whole days do so less.
+    """
+    hours = hours.assign(week=week_starts(hours["day"], first_day))
+    labelled = hours[parts].notna().all(axis="columns").to_numpy()
+    unit = pd.factorize(hours["day"])[0] if whole_days else np.arange(len(hours))
+    units = np.unique(unit[labelled])
+    scored = np.random.default_rng(seed).permutation(units)[: round(TEST_SHARE * len(units))]
+    test = np.isin(unit, scored)
+    return Fold(hours, labelled & ~test, labelled & test, is_holdout=True)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from nitlm.errors import NitlmError
-from nitlm_cli import query, sweep
+from nitlm_cli import query, report, sweep
 
 app = typer.Typer(
     help="What is inside one meter: split a building's load into its parts.",
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(sweep.sweep)
+app.command()(report.report)
 app.command()(query.query)
 
 

@@ -16,7 +16,7 @@ def query(
 ) -> None:
     """Read the store with SQL.
 
-    The views: readings, estimates, weekly_scores, leaderboard.
+    The views: readings, estimates, weekly_scores, leaderboard, holdout_scores.
     """
     from nitlm.store.query import query as run_query
     from nitlm_cli.tables import print_table

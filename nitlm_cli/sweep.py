@@ -11,7 +11,7 @@ Option = typer.Option
 
 
 def sweep(
-    study: Annotated[str, typer.Argument(help="demo, offices, or a TOML file.")],
+    study: Annotated[str, typer.Argument(help="demo, offices, tower, or a TOML file.")],
     building: Annotated[list[str] | None, Option(help="Only this building; repeatable.")] = None,
     floor: Annotated[list[int] | None, Option(help="Only this floor level; repeatable.")] = None,
     model: Annotated[list[str] | None, Option(help="This model, and lookup; repeatable.")] = None,
@@ -26,7 +26,10 @@ def sweep(
     check: Annotated[bool, Option("--check", help="Check the study, and run nothing.")] = False,
 ) -> None:
     """Simulate a study's buildings, backtest its models and rank them."""
+    from nitlm.pipeline.report import report_path
     from nitlm.pipeline.runs import start_run
+    from nitlm.results import Results
+    from nitlm.results.frames import scored_sites
     from nitlm.store.database import database_url, describe
     from nitlm.study.load import Options, load_study
     from nitlm_cli.leaderboard import print_leaderboard
@@ -62,7 +65,11 @@ def sweep(
         from flows.sweep import sweep as sweep_flow
 
         state = sweep_flow(run_id, return_state=True)
-    print_leaderboard(list(sites))
+    scored = scored_sites()
+    scored = scored[scored.index.isin(sites)]
+    if len(scored):
+        print_leaderboard(Results(scored))
+        print(f"\nReport: {report_path(checked.study.name)}", flush=True)
     state.result()
 
 

@@ -8,7 +8,7 @@ from prefect.states import Completed
 
 from nitlm.errors import TransientError
 from nitlm.models import MODELS
-from nitlm.pipeline import Work, backtest, runs, simulate
+from nitlm.pipeline import Work, backtest, report, runs, simulate
 from tasks import workers
 
 
@@ -63,3 +63,8 @@ def backtest_site(
 @task(task_run_name="record failure of {site}", **POLICY)
 def record_failure(run_id: int, site: str, step: str, message: str) -> None:
     runs.add_failure(run_id, site, step, message)
+
+
+@task(task_run_name="report", **POLICY)
+def write_report(run_id: int) -> None:
+    report.report_run(run_id)

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -57,6 +58,15 @@ def store(request, monkeypatch):
     if request.param == "postgres":
         monkeypatch.setenv("NITLM_DATABASE_URL", request.getfixturevalue("postgres").new_database())
     return request.param
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="session")

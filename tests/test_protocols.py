@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nitlm.protocols import rolling_weeks
+from nitlm.protocols import holdout, rolling_weeks
 from nitlm.site import Site
 from tests.support.sites import cooling_site
 
@@ -55,3 +55,18 @@ def test_training_ends_before_the_week_whatever_is_missing(seed, train_days, off
         assert days(fold, fold.train)[-1] < week <= days(fold, fold.test)[0]
         assert fold.hours["day"].max().date() < week + timedelta(days=7)
         assert fold.hours[["total_kw", *PARTS]][fold.train | fold.test].notna().all(axis=None)
+
+
+@given(st.integers(0, 2**31), st.booleans())
+def test_a_holdout_is_a_seeded_fifth(seed, whole_days):
+    hours = cooling_site(50).hours
+
+    def split(seed):
+        return holdout(hours, PARTS, date(2019, 6, 3), seed, whole_days=whole_days)
+
+    fold = split(seed)
+    assert (fold.train ^ fold.test).all()
+    assert fold.test.sum() == 240
+    assert (not set(days(fold, fold.train)) & set(days(fold, fold.test))) == whole_days
+    assert np.array_equal(fold.test, split(seed).test)
+    assert not np.array_equal(fold.test, split(seed + 1).test)

@@ -14,6 +14,7 @@ from nitlm.series import Kind
 Array = npt.NDArray[np.float64]
 
 # Takes features and the rows wanted. Returns kW: a row for each of those, a column for each part.
+# One that picked settings of its own has them as its attribute `chosen`.
 Estimator = Callable[[pd.DataFrame, Mask], Array]
 
 

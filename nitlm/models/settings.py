@@ -14,6 +14,9 @@ class ForestSettings:
     trees: int = setting(100, "Trees in the forest.", ge=1, le=2000)
     max_depth: int | None = setting(None, "Deepest split; no limit if left out.", ge=1)
     min_leaf: int = setting(3, "Fewest hours in a leaf.", ge=1)
+    search: bool = setting(
+        False, "Under the holdout protocols, search 10–200 trees and depths 1–30 instead."
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from nitlm.models import make_model
 from nitlm.pipeline import Work
 from nitlm.pipeline.memory import PeakMemory
 from nitlm.pipeline.runs import load_run
-from nitlm.protocols import Fold, rolling_weeks
+from nitlm.protocols import Fold, holdout, rolling_weeks
 from nitlm.public_holidays import public_holidays
 from nitlm.site import Site
 from nitlm.store import results, sites, tables
@@ -32,7 +32,7 @@ def backtest_site(
     """Train the folds that are not stored yet, then publish all of them as the current result."""
     study, _ = load_run(run_id)
     plan = study.sites[site_name]
-    method = study.method(plan, model, inputs)
+    method = study.method(plan, protocol, model, inputs)
     with reading() as connection:
         sources = sites.source_fingerprints(connection, source_ids)
     folds = {method.fingerprint(fold): fold for fold in _folds(study, plan, sources, protocol)}
@@ -56,7 +56,10 @@ def backtest_site(
 def _folds(study: Study, plan: SitePlan, sources: frozenset[str], protocol: str) -> list[Fold]:
     hours = _site(plan, sources).hours
     first_day = study.first_scored_day(plan.building)
-    return rolling_weeks(hours, list(plan.building.parts), first_day, study.rolling.train_days)
+    parts = list(plan.building.parts)
+    if protocol == "rolling":
+        return rolling_weeks(hours, parts, first_day, study.rolling.train_days)
+    return [holdout(hours, parts, first_day, study.seed, whole_days=protocol == "holdout-days")]
 
 
 @lru_cache(maxsize=2)
@@ -75,8 +78,6 @@ def _train(run_id: int, method: Method, folds: dict[str, Fold]) -> dict[str, int
         fits = backtest(method, list(folds.values()))
     with writing() as connection:
         return {
-            fingerprint: results.store_fit(
-                connection, fingerprint, run_id, fit, method.settings_used, memory.mib
-            )
+            fingerprint: results.store_fit(connection, fingerprint, run_id, fit, memory.mib)
             for fingerprint, fit in zip(folds, fits, strict=True)
         }

@@ -61,7 +61,7 @@ def assemble_site(run_id: int, site_name: str, source_ids: list[int]) -> int:
             area_m2=site.area_m2,
             study=study.name,
             building=site.building.name,
-            floor=site.floor.level,
-            pattern=site.floor.pattern,
+            floor=site.floor and site.floor.level,
+            pattern=site.floor and site.floor.pattern,
             station=weather_files[site.building.place]["station"],
         )

@@ -2,8 +2,7 @@
 
 import calendar
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from nitlm.simulation.idf import Idf
 from nitlm.study.building import Envelope
@@ -55,7 +54,7 @@ def add_fabric(idf: Idf, envelope: Envelope) -> None:
         ("inside floor", envelope.inside_floor_u, 2 * INSIDE_FILM),
         ("inside wall", envelope.inside_wall_u, 2 * INSIDE_FILM),
     ):
-        insulation = add_insulation(idf, name, 1 / u_value - films - thickness_m / CONCRETE_W_MK)
+        insulation = _add_insulation(idf, name, 1 / u_value - films - thickness_m / CONCRETE_W_MK)
         # A surface between two zones is the same from both sides.
         layers = (
             {"Outside_Layer": "half concrete", "Layer_2": insulation, "Layer_3": "half concrete"}
@@ -72,7 +71,7 @@ def add_fabric(idf: Idf, envelope: Envelope) -> None:
     idf.add("Construction", Name="window", Outside_Layer="glass")
 
 
-def add_insulation(idf: Idf, construction: str, resistance_m2k_w: float) -> str:
+def _add_insulation(idf: Idf, construction: str, resistance_m2k_w: float) -> str:
     name = f"{construction} insulation"
     idf.add("Material:NoMass", Name=name, Roughness="Rough", Thermal_Resistance=resistance_m2k_w)
     return name
@@ -92,7 +91,7 @@ def add_storey(
     The storeys above and below are taken to be like it, so no heat crosses to them. Walls are
     named `<zone> south`, `east`, `north` and `west`, as they face before the building is turned.
     """
-    width = math.sqrt(sum(zones_m2.values()) / envelope.aspect_ratio)
+    width = _width_m(envelope, sum(zones_m2.values()))
     bottom = (level - 1) * envelope.storey_height_m
     top = bottom + envelope.storey_height_m
     zones = list(zones_m2)
@@ -120,6 +119,20 @@ def add_storey(
                 _add_surface(idf, zone, side, "Wall", "wall", "Outdoors", wall)
                 _add_window(idf, f"{zone} {side}", wall, envelope.window_to_wall)
         west = east
+
+
+def add_door(idf: Idf, zone: str, envelope: Envelope, storey_m2: float, u_value: float) -> None:
+    """A door beside the window in the east wall of the ground floor, where `zone` must lie."""
+    width = _width_m(envelope, storey_m2)
+    east, margin = storey_m2 / width, width * (1 - math.sqrt(envelope.window_to_wall)) / 2
+    leaf = _add_insulation(idf, "door", 1 / u_value - INSIDE_FILM - OUTSIDE_FILM)
+    idf.add("Construction", Name="door", Outside_Layer=leaf)
+    ends = (east, 0.1 * margin), (east, 0.1 * margin + min(2, 0.8 * margin))
+    _add_opening(idf, f"{zone} east", "door", _upright(*ends, 0.0, 2.1))
+
+
+def _width_m(envelope: Envelope, storey_m2: float) -> float:
+    return math.sqrt(storey_m2 / envelope.aspect_ratio)
 
 
 def _upright(left: Point, right: Point, bottom: float, top: float) -> list[Vertex]:
@@ -163,17 +176,21 @@ def _add_window(idf: Idf, wall: str, vertices: list[Vertex], share: float) -> No
         ]
         for v in vertices
     ]
+    _add_opening(idf, wall, "window", shrunk)
+
+
+def _add_opening(idf: Idf, wall: str, kind: str, vertices: Sequence[Sequence[float]]) -> None:
     idf.add(
         "FenestrationSurface:Detailed",
-        Name=f"{wall} window",
-        Surface_Type="Window",
-        Construction_Name="window",
+        Name=f"{wall} {kind}",
+        Surface_Type=kind.title(),
+        Construction_Name=kind,
         Building_Surface_Name=wall,
-        **_vertex_fields(shrunk),
+        **_vertex_fields(vertices),
     )
 
 
-def _vertex_fields(vertices: list[Any]) -> dict[str, float]:
+def _vertex_fields(vertices: Sequence[Sequence[float]]) -> dict[str, float]:
     return {
         f"Vertex_{number}_{axis}coordinate": value
         for number, vertex in enumerate(vertices, start=1)

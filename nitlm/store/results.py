@@ -1,7 +1,7 @@
 """Fits, stored once by fingerprint, and results: the fits that currently answer for a key."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from sqlalchemy import ColumnElement, Connection, and_, func, select
@@ -30,7 +30,6 @@ def store_fit(
     fingerprint: str,
     run_id: int,
     outcome: Fit,
-    settings: Mapping[str, object],
     peak_memory_mib: float,
 ) -> int:
     trained = outcome.fold.hours.index[outcome.fold.train]
@@ -42,7 +41,7 @@ def store_fit(
         scored_hours=outcome.fold.scored_hours,
         train_first_utc=trained[0].tz_localize(None).to_pydatetime(),
         train_last_utc=trained[-1].tz_localize(None).to_pydatetime(),
-        settings=settings,
+        settings=outcome.settings,
         device=outcome.device,
         fit_s=outcome.fit_s,
         inference_s=outcome.inference_s,
@@ -51,6 +50,8 @@ def store_fit(
     if new:
         write_frame(connection, tables.estimate, outcome.estimates.assign(fit_id=fit_id))
         write_frame(connection, tables.score, outcome.scores.assign(fit_id=fit_id))
+        if outcome.raw_scores is not None:
+            write_frame(connection, tables.raw_score, outcome.raw_scores.assign(fit_id=fit_id))
     return fit_id
 
 

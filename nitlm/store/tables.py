@@ -150,16 +150,22 @@ estimate = Table(
     sqlite_with_rowid=False,
 )
 
-score = Table(
-    "score",
-    metadata,
-    _reference("fit", primary_key=True),
-    _required("part", Text, primary_key=True),
-    _required("week_start", Date, primary_key=True),
-    _required("hours", Integer),
-    *_numbers("error_kwh", "actual_kwh", *METRICS),
-    sqlite_with_rowid=False,
-)
+
+def _scores(name: str, for_each: Column[Any]) -> Table:
+    return Table(
+        name,
+        metadata,
+        _reference("fit", primary_key=True),
+        _required("part", Text, primary_key=True),
+        for_each,
+        _required("hours", Integer),
+        *_numbers("error_kwh", "actual_kwh", *METRICS),
+        sqlite_with_rowid=False,
+    )
+
+
+score = _scores("score", _required("week_start", Date, primary_key=True))
+raw_score = _scores("raw_score", _required("split", Text, primary_key=True))
 
 result = Table(
     "result",

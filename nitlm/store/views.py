@@ -1,7 +1,7 @@
 """The views that users query, the same on both databases. A change here needs a migration."""
 
 _KEY = "r.study, s.name AS site, r.protocol, r.model, r.inputs, r.part"
-_SITE = "s.building, s.floor, s.pattern, s.area_m2, s.station"
+_SITE = "s.kind, s.building, s.floor, s.pattern, s.area_m2, s.station"
 _RESULTS = "result r JOIN site s ON s.id = r.site_id"
 _LOOKUP = """result b ON b.is_current AND b.model = 'lookup' AND b.study = r.study
         AND b.site_id = r.site_id AND b.protocol = r.protocol AND b.part = r.part"""
@@ -12,6 +12,12 @@ def _metrics(row: str) -> str:
         {row}."precision", {row}.recall,
         1000 * {row}.mae_kw / s.area_m2 AS mae_w_m2,
         1000 * {row}.rmse_kw / s.area_m2 AS rmse_w_m2"""
+
+
+def _lookup_mre(table: str, match: str) -> str:
+    return f"""(SELECT max(bw.mre_pct) FROM result_fit bl JOIN {table} bw ON bw.fit_id = bl.fit_id
+        WHERE bl.result_id = b.id AND bw.part = r.part AND bw.{match} = w.{match}
+        ) AS lookup_mre_pct"""
 
 
 VIEWS = {
@@ -28,16 +34,22 @@ VIEWS = {
         WHERE r.is_current""",
     "weekly_scores": f"""
         SELECT {_KEY}, w.week_start, w.hours, {_metrics("w")},
-            (SELECT max(bw.mre_pct)
-             FROM result_fit bl
-             JOIN score bw ON bw.fit_id = bl.fit_id
-             WHERE bl.result_id = b.id AND bw.part = r.part AND bw.week_start = w.week_start
-            ) AS lookup_mre_pct,
+            {_lookup_mre("score", "week_start")},
             w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}
         FROM {_RESULTS}
         JOIN result_fit l ON l.result_id = r.id
         JOIN fit f ON f.id = l.fit_id
         JOIN score w ON w.fit_id = l.fit_id AND w.part = r.part
+        LEFT JOIN {_LOOKUP}
+        WHERE r.is_current""",
+    "holdout_scores": f"""
+        SELECT {_KEY}, w.split, w.hours, w.mae_kw, w.rmse_kw, w.mre_pct,
+            {_lookup_mre("raw_score", "split")},
+            f.fit_s, f.settings, s.station
+        FROM {_RESULTS}
+        JOIN result_fit l ON l.result_id = r.id
+        JOIN fit f ON f.id = l.fit_id
+        JOIN raw_score w ON w.fit_id = l.fit_id AND w.part = r.part
         LEFT JOIN {_LOOKUP}
         WHERE r.is_current""",
     "leaderboard": f"""

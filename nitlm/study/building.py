@@ -1,6 +1,6 @@
 """Settings that every simulated building has."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -59,3 +59,12 @@ class Building(Settings):
         first, last = self.season
         last_year = year + 1 if last < first else year
         return date.fromisoformat(f"{year}-{first}"), date.fromisoformat(f"{last_year}-{last}")
+
+    @property
+    def days(self) -> list[date]:
+        """Every day of every season, in order."""
+        return [
+            first + timedelta(days=offset)
+            for first, last in map(self.season_days, sorted(self.years))
+            for offset in range((last - first).days + 1)
+        ]

@@ -12,6 +12,7 @@ from nitlm.errors import InputError, suggest
 from nitlm.simulation import energyplus
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather, read_epw
+from nitlm.study.office import Office
 from nitlm.study.problems import problems
 from nitlm.study.schema import Study
 
@@ -121,16 +122,18 @@ def _narrowed(study: Study, options: Options) -> Study:
         if name not in names:
             raise InputError(f"--building: no building '{name}'; {suggest(name, names)}")
     buildings = [b for b in study.buildings if b.name in (options.buildings or names)]
-    levels = sorted({floor.level for building in buildings for floor in building.floors})
+    if not options.floors:
+        return _changed(study, buildings=buildings)
+    offices = [building for building in buildings if isinstance(building, Office)]
+    levels = sorted({floor.level for office in offices for floor in office.floors})
     for level in options.floors:
         if level not in levels:
-            raise InputError(f"--floor: no floor {level}; the floors are {levels}")
-    if options.floors:
-        buildings = [
-            building.model_copy(update={"floors": floors})
-            for building in buildings
-            if (floors := tuple(f for f in building.floors if f.level in options.floors))
-        ]
+            raise InputError(f"--floor: no floor {level}; the floors with a meter are {levels}")
+    buildings = [
+        office.model_copy(update={"floors": floors})
+        for office in offices
+        if (floors := tuple(floor for floor in office.floors if floor.level in options.floors))
+    ]
     return _changed(study, buildings=buildings)
 
 

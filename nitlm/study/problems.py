@@ -14,15 +14,18 @@ def problems(error: ValidationError, root: type[BaseModel]) -> list[str]:
 
 
 def _reword(detail: ErrorDetails, root: type[BaseModel]) -> str:
-    location, given = detail["loc"], detail["input"]
+    (location, keys), given = _follow(root, detail["loc"]), detail["input"]
     match detail["type"]:
         case "extra_forbidden" | "unexpected_keyword_argument":
-            cause = f"unknown key; {suggest(location[-1], _keys_at(root, location[:-1]))}"
+            cause = f"unknown key; {suggest(location[-1], keys)}"
         case "missing":
             cause = "is required"
         case "literal_error":
             choices = detail["ctx"]["expected"].split("'")[1::2]
             cause = f"unknown value {given!r}; {suggest(given, choices)}"
+        case "union_tag_invalid":
+            tag, choices = detail["ctx"]["tag"], detail["ctx"]["expected_tags"].split("'")[1::2]
+            cause = f"unknown meter '{tag}'; {suggest(tag, choices)}"
         case "value_error":
             cause = str(detail["ctx"]["error"])
         case "tuple_type":
@@ -36,20 +39,28 @@ def _reword(detail: ErrorDetails, root: type[BaseModel]) -> str:
     return f"{key[1:]}: {cause}" if key else cause
 
 
-def table_keys(kind: Any) -> dict[str, Any]:
-    """The keys and types of a table of settings, or of the tables in a list or mapping."""
+def _tables(kind: Any) -> list[dict[str, Any]]:
+    """The keys and types of each table of settings that a value of this type can hold."""
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return {name: field.annotation for name, field in kind.model_fields.items()}
+        return [{name: field.annotation for name, field in kind.model_fields.items()}]
     if get_origin(kind) is Annotated:
-        return table_keys(get_args(kind)[0])
+        return _tables(get_args(kind)[0])
     if is_dataclass(kind):
-        return {field.name: field.type for field in fields(kind)}
-    return next(filter(None, map(table_keys, get_args(kind))), {})
+        return [{field.name: field.type for field in fields(kind)}]
+    return [table for inner in get_args(kind) for table in _tables(inner)]
 
 
-def _keys_at(root: type[BaseModel], location: tuple[int | str, ...]) -> dict[str, Any]:
-    keys = table_keys(root)
+def _follow(root: Any, location: tuple[int | str, ...]) -> tuple[list[int | str], list[str]]:
+    """The location as the file spells it, and the valid keys of the table that holds its end."""
+    tables, path = _tables(root), []
+    keys: list[str] = []
     for step in location:
+        # Pydantic adds a step that says which kind of building it took the table for.
+        if len(tables) > 1 and isinstance(step, str):
+            tables = [table for table in tables if get_args(table["meter"]) == (step,)]
+            continue
+        path.append(step)
+        keys = list(tables[0]) if tables else []
         if step in keys:  # Any other step is a position in a list, or the name of a place.
-            keys = table_keys(keys[str(step)])
-    return keys
+            tables = _tables(tables[0][str(step)])
+    return path, keys

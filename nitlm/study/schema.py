@@ -1,12 +1,13 @@
 """A whole study, and the sites and backtests that it calls for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from nitlm.backtest import Method
 from nitlm.errors import suggest
@@ -14,14 +15,28 @@ from nitlm.features import INPUT_SETS
 from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
 from nitlm.public_holidays import countries
+from nitlm.study.building import Building
 from nitlm.study.fields import Distinct, Name, Settings, one_of, refuse_repeats
 from nitlm.study.office import Floor, Office
+from nitlm.study.tower import Tower
 
-PROTOCOLS = ("rolling",)
+PROTOCOLS = ("rolling", "holdout", "holdout-days")
+SHORTEST_HOLDOUT_DAYS = 14
 
 ModelName = Annotated[str, one_of("model", MODELS.keys)]
 InputSetName = Annotated[str, one_of("input set", INPUT_SETS.keys)]
 ProtocolName = Annotated[str, one_of("protocol", lambda: PROTOCOLS)]
+
+
+def _meter(building: object) -> str:
+    if isinstance(building, dict):
+        return str(building.get("meter", "cooling"))
+    return getattr(building, "meter", "cooling")
+
+
+AnyBuilding = Annotated[
+    Annotated[Office, Tag("cooling")] | Annotated[Tower, Tag("electricity")], Discriminator(_meter)
+]
 
 
 class Place(Settings):
@@ -48,16 +63,13 @@ class Rolling(Settings):
 
 @dataclass(frozen=True)
 class SitePlan:
-    """A site that a study simulates."""
+    """A site that a study simulates: a floor of an office, or a whole tower."""
 
     name: str
-    building: Office
-    floor: Floor
+    building: Office | Tower
+    floor: Floor | None
     place: Place
-
-    @property
-    def area_m2(self) -> float:
-        return self.floor.area_m2
+    area_m2: float
 
 
 class Study(Settings):
@@ -79,7 +91,7 @@ class Study(Settings):
     forest: ForestSettings = ForestSettings()
     network: NetworkSettings = NetworkSettings()
     places: dict[Name, Place]
-    buildings: Annotated[tuple[Office, ...], Distinct]
+    buildings: Annotated[tuple[AnyBuilding, ...], Distinct]
 
     @model_validator(mode="after")
     def _buildings_can_run(self) -> Self:
@@ -97,21 +109,22 @@ class Study(Settings):
                     f"has rolling.train_days = {self.rolling.train_days} days before it; "
                     "add a year, lengthen the season or lower train_days"
                 )
+            if set(self.protocols) - {"rolling"} and len(building.days) < SHORTEST_HOLDOUT_DAYS:
+                problems.append(
+                    f"buildings[{number}].season: a holdout needs {SHORTEST_HOLDOUT_DAYS} days"
+                )
         if problems:
             raise ValueError("\n".join(problems))
+        refuse_repeats((site.name for site in self._plans()), "site")
         return self
 
-    def _has_a_week(self, building: Office) -> bool:
-        days = [
-            first + timedelta(days=offset)
-            for first, last in map(building.season_days, sorted(building.years))
-            for offset in range((last - first).days + 1)
-        ]
+    def _has_a_week(self, building: Building) -> bool:
+        days = building.days
         origin = self.first_scored_day(building)
         last_week = days[-1] - timedelta(days=(days[-1] - origin).days % 7)
         return last_week >= origin and sum(d < last_week for d in days) >= self.rolling.train_days
 
-    def first_scored_day(self, building: Office) -> date:
+    def first_scored_day(self, building: Building) -> date:
         starts = [building.season_days(year)[0] for year in sorted(building.years)]
         after_training = starts[0] + timedelta(days=self.rolling.train_days)
         return self.rolling.first_day or (starts[1] if len(starts) > 1 else after_training)
@@ -119,17 +132,16 @@ class Study(Settings):
     @cached_property
     def sites(self) -> dict[str, SitePlan]:
         """By name. The study is part of it, since a variant of a study has other readings."""
-        plans = (
-            SitePlan(
-                f"{self.name}/{building.name}-{floor.level}F",
-                building,
-                floor,
-                self.places[building.place],
-            )
-            for building in self.buildings
-            for floor in building.floors
-        )
-        return {plan.name: plan for plan in plans}
+        return {plan.name: plan for plan in self._plans()}
+
+    def _plans(self) -> Iterator[SitePlan]:
+        for building in self.buildings:
+            name, place = f"{self.name}/{building.name}", self.places[building.place]
+            if isinstance(building, Tower):
+                yield SitePlan(name, building, None, place, building.area_m2)
+                continue
+            for floor in building.floors:
+                yield SitePlan(f"{name}-{floor.level}F", building, floor, place, floor.area_m2)
 
     @property
     def backtests(self) -> list[tuple[str, str, str]]:
@@ -138,6 +150,7 @@ class Study(Settings):
         pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs]
         return [(protocol, *pair) for protocol in self.protocols for pair in pairs]
 
-    def method(self, site: SitePlan, model: str, inputs: str) -> Method:
-        settings = ModelSettings(self.training, self.forest, self.network)
+    def method(self, site: SitePlan, protocol: str, model: str, inputs: str) -> Method:
+        forest = replace(self.forest, search=False) if protocol == "rolling" else self.forest
+        settings = ModelSettings(self.training, forest, self.network)
         return Method(site.building.meter, site.building.parts, model, inputs, self.seed, settings)

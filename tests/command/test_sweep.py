@@ -63,6 +63,7 @@ def test_a_sweep_ends_in_a_leaderboard_whatever_the_workers_and_the_folder(
     for text in ("Leaderboard for occupant_kw", "Chicago", "lookup", "gru", "=2+2/[red]B-5F"):
         assert text in done.stdout
     assert "Tampa" not in done.stdout
+    assert "Chicago" in Path(done.stdout.split("Report: ")[1].strip()).read_text(encoding="utf-8")
     assert [line.split()[-4:] for line in done.stderr.splitlines()] == [
         [count, "run,", "0", "cached"] for count in ("2", "8")
     ]

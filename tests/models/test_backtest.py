@@ -53,13 +53,17 @@ def test_a_week_alone_equals_that_week_in_any_batch(model, inputs):
         np.testing.assert_allclose(estimates(other), estimates(alone), rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_no_estimate_sees_its_own_weeks_labels_or_anything_later(model):
+@pytest.mark.parametrize(
+    ("model", "inputs"),
+    [("lookup", "calendar")]
+    + [(model, "weather") for model in LEARNERS]
+    + [(model, inputs) for model in ("rf", "gru") for inputs in ("approach-2", "approach-3")],
+)
+def test_no_estimate_sees_its_own_weeks_labels_or_anything_later(model, inputs):
     first, second, _ = folds()
     changed = SITE.readings.copy()
     changed.loc[second.hours.index[second.test][0] :] *= 1000
     changed.loc[first.hours.index[first.test], list(PARTS)] *= 1000
-    inputs = "calendar" if model == "lookup" else "weather"
     before = backtest(method(model, inputs=inputs), folds())
     after = backtest(method(model, inputs=inputs), folds(replace(SITE, readings=changed)))
     np.testing.assert_array_equal(estimates(after[0]), estimates(before[0]))

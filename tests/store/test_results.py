@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nitlm.results import ranking, view
+from nitlm.results import Results, view
 from nitlm.store.database import writing
 from tests.support.studies import SMALL, rows, run_study, value, write
 
@@ -178,6 +178,6 @@ def test_the_ranking_leaves_out_a_site_that_some_model_lacks(tmp_path):
         write(tmp_path, SMALL.replace("}]", "}, { level = 3, area_m2 = 90 }]")), models=["lookup"]
     )
     board = view("leaderboard")
-    ranks = ranking(board)
+    ranks = Results.load().ranking
     assert ranks["sites"].tolist() == [1, 1]
     assert ranks["mre_pct"].tolist() == sorted(board.query("floor == 2")["mre_pct"])

@@ -2,7 +2,7 @@ import pytest
 
 from nitlm.errors import InputError
 from nitlm.study.load import Options, load_study
-from tests.support.studies import SMALL, write
+from tests.support.studies import SMALL, TOWER, write
 
 
 def test_offices_is_the_papers_table_1():
@@ -63,6 +63,20 @@ def test_a_bad_study_gets_key_cause_and_nearest_name(tmp_path, old, new, message
         load_study(write(tmp_path, SMALL.replace(old, new)))
     assert message in str(refusal.value)
     assert "study.toml" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("electricity", "electric", r"buildings\[1\]: unknown meter 'electric'; did you mean"),
+        ("area_m2", "area", r"buildings\[1\].area: unknown key; did you mean 'area_m2'"),
+        ("4000", "4000\nplant = { pump_lift = 3 }", r"plant.pump_lift: .* mean 'pump_lift_m'"),
+        ("4000", "4000\nplant = { cop_cubic = [0, 0, -2, 1] }", "no positive COP at .* 50%"),
+    ],
+)
+def test_a_bad_tower(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        load_study(write(tmp_path, TOWER.replace(old, new)))
 
 
 def test_every_problem_is_listed_at_once(tmp_path):

@@ -39,6 +39,28 @@ envelope = { window_to_wall = 0, wall_u = 0.1, infiltration_ach = 0, constructio
 schedules = { equipment_w_m2 = 200, equipment_base = 1 }
 """
 
+TOWER = """
+name = "block"
+models = ["rf"]
+inputs = ["approach-1"]
+rolling = { train_days = 14 }
+forest = { trees = 10 }
+network = { steps = 20 }
+
+[places.here]
+weather = "bundled:chicago"
+timezone = "America/Chicago"
+
+[[buildings]]
+name = "T"
+meter = "electricity"
+place = "here"
+years = [2019]
+season = ["07-01", "07-28"]
+storeys = 5
+area_m2 = 4000
+"""
+
 
 def write(folder, text=SMALL, name="study.toml"):
     path = folder / name

@@ -132,6 +132,24 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "raw_score",
+        sa.Column("fit_id", sa.Integer(), nullable=False),
+        sa.Column("part", sa.Text(), nullable=False),
+        sa.Column("split", sa.Text(), nullable=False),
+        sa.Column("hours", sa.Integer(), nullable=False),
+        sa.Column("error_kwh", sa.Double()),
+        sa.Column("actual_kwh", sa.Double()),
+        sa.Column("mae_kw", sa.Double()),
+        sa.Column("rmse_kw", sa.Double()),
+        sa.Column("mre_pct", sa.Double()),
+        sa.Column("precision", sa.Double()),
+        sa.Column("recall", sa.Double()),
+        sa.Column("f_score", sa.Double()),
+        sa.ForeignKeyConstraint(["fit_id"], ["fit.id"], name="raw_score_fit_id_fk"),
+        sa.PrimaryKeyConstraint("fit_id", "part", "split", name="raw_score_pk"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "reading",
         sa.Column("source_id", sa.Integer(), nullable=False),
         sa.Column("series", sa.Text(), nullable=False),

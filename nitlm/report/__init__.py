@@ -1,0 +1,48 @@
+"""The report: one HTML file that needs no network."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from nitlm.files import replacing
+from nitlm.report import style
+from nitlm.report.chapter import chapter
+from nitlm.results import Results
+
+
+def write_report(results: Results, path: str | Path) -> None:
+    with replacing(Path(path)) as draft:
+        draft.write_text(render(results), encoding="utf-8")
+
+
+def render(results: Results) -> str:
+    templates = Environment(
+        loader=PackageLoader("nitlm.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    templates.filters["number"] = lambda x, digits=1: "–" if pd.isna(x) else f"{x:,.{digits}f}"
+    groups = results.sites.groupby(["study", "kind"], sort=False)
+    return templates.get_template("report.html").render(
+        results=results,
+        chapters=[chapter(Results(sites)) for _, sites in groups],
+        comparisons=_comparisons(results),
+        style=style,
+        today=datetime.now(UTC).date(),
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def _comparisons(results: Results) -> list[pd.DataFrame]:
+    """Side by side, each set of studies that have a building in common."""
+    sites = results.sites
+    families = dict.fromkeys(frozenset(rows["study"]) for _, rows in sites.groupby("building"))
+    tables = [Results(sites[sites["study"].isin(f)]).variants for f in families if len(f) > 1]
+    return [table for table in tables if len(table)]

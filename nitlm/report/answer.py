@@ -1,0 +1,81 @@
+"""The report's opening, in plain words."""
+
+import pandas as pd
+
+from nitlm.models import BASELINE
+from nitlm.report.style import INPUT_NAMES, MODEL_NAMES, PART_NAMES
+from nitlm.results import Results
+from nitlm.results.site import REMAINDER
+
+
+def in_a_sentence(name: str) -> str:
+    return name if name.isupper() or name == "Transformer" else name.lower()
+
+
+def _listed(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def made_of(results: Results, energy_kwh: "pd.Series[float]") -> str:
+    """`energy_kwh` holds each part's energy over all the sites' hours."""
+    kind, count = results.sites["kind"].iloc[0], len(results.sites)
+    where = "this site" if count == 1 else f"these {count} sites"
+    if not energy_kwh.sum() > 0:
+        return f"The {kind} meter read nothing at {where}."
+    shares = energy_kwh / energy_kwh.sum()
+    parts = shares.drop(REMAINDER, errors="ignore").sort_values(ascending=False)
+    named = [f"{share:.0%} {in_a_sentence(PART_NAMES[str(part)])}" for part, share in parts.items()]
+    sentence = f"The {energy_kwh.sum() / 1000:,.0f} MWh of {kind} simulated for {where} "
+    if parts.sum() > 1.001:
+        return sentence + (
+            f"is less than the heat given off inside: {_listed(named)}, as shares of it. "
+            "The excess left through the envelope and with the outdoor air."
+        )
+    sentence += f"is {_listed(named)}."
+    if REMAINDER in shares:
+        sentence += f" The other {shares[REMAINDER]:.0%} is envelope, outdoor air and stored heat."
+    return sentence
+
+
+def verdict(results: Results, protocol: str) -> tuple[str, str]:
+    """A headline, and the figures behind it."""
+    contenders = results.contenders(protocol).dropna(subset="mre_pct").reset_index()
+    learnt, lookup = (
+        contenders[(contenders["model"] == BASELINE) == is_it] for is_it in (False, True)
+    )
+    ranks = results.ranking[results.ranking["protocol"] == protocol]
+    parts = [in_a_sentence(name) for part, name in PART_NAMES.items() if part in set(ranks["part"])]
+    subject = _listed(parts) + (", on average," if len(parts) > 1 else "")
+    if lookup.empty:
+        return "No model can be ranked.", "The timetable has no relative error to compare with."
+    baseline = lookup["mre_pct"].iloc[0]
+    if learnt.empty:
+        return (
+            "Only the timetable was run.",
+            f"It misses {subject} by {baseline:.1f}% in a mean week.",
+        )
+
+    best = learnt.iloc[0]
+    name = in_a_sentence(MODEL_NAMES[best["model"]])
+    margin = round(baseline, 1) - round(best["mre_pct"], 1)
+    detail = (
+        f"The best model is the {name}, reading {INPUT_NAMES[best['inputs']]} "
+        f"({best['inputs']}). It misses {subject} by "
+        f"{best['mre_pct']:.1f}% in a mean week. A timetable (lookup), which knows only what is "
+        f"usual for the hour and the kind of day, misses by {baseline:.1f}%. Pooled over all "
+        f"hours, they miss by {best['pooled_mre_pct']:.1f}% and "
+        f"{lookup['pooled_mre_pct'].iloc[0]:.1f}%."
+    )
+    own = ranks[(ranks["model"] == best["model"]) & (ranks["inputs"] == best["inputs"])]
+    wins, cases = own["beats_lookup"].sum(), own["sites"].sum()
+    if cases > 1:
+        many_sites = own["sites"].max() > 1
+        unit = "sites" if len(own) == 1 else "pairs of site and part" if many_sites else "parts"
+        detail += f" The model is closer for {wins} of {cases} {unit}."
+    if margin <= 0:
+        return "No model beats a plain timetable.", detail
+    return (
+        f"The {name} beats a plain timetable by {margin:.1f} points: "
+        f"{margin / round(baseline, 1):.0%} less error.",
+        detail,
+    )

@@ -1,0 +1,106 @@
+"""A chapter: the sites of one study that have the same kind of meter."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from nitlm.models import BASELINE
+from nitlm.report import answer, figures
+from nitlm.report.figures import Figure
+from nitlm.report.site import SitePage, site_page
+from nitlm.report.style import PROTOCOL_NAMES
+from nitlm.results import Results
+from nitlm.series import PARTS
+
+FEWEST_SITES_TO_BOX = 5
+HEAT_MAPS = 3
+
+
+@dataclass(frozen=True)
+class Contest:
+    """How the models compare on one part under one protocol."""
+
+    protocol: str
+    part: str
+    ranking: pd.DataFrame
+    boxed: str
+    boxes: list[Figure]
+    by_site: pd.DataFrame
+    by_week: Figure
+
+
+@dataclass(frozen=True)
+class Chapter:
+    study: str
+    kind: str
+    results: Results
+    headline: str
+    paragraphs: list[str]
+    best: tuple[str, str, str]
+    contests: list[Contest]
+    costs: list[Figure]
+    heat_maps: list[tuple[str, Figure]]
+    sites: list[SitePage]
+
+
+def chapter(results: Results) -> Chapter:
+    study, kind = results.sites.iloc[0][["study", "kind"]]
+    board, weekly = results.leaderboard, results.weekly_scores
+    protocols = [name for name in PROTOCOL_NAMES if name in set(board["protocol"])]
+    entrants = results.contenders(protocols[0]).index.tolist()
+    model, inputs = next((e for e in entrants if e[0] != BASELINE), entrants[0])
+    best = (protocols[0], model, inputs)
+
+    pages, occupancy = [], {}
+    mapped = _contrasting_sites(results.sites)
+    for name, scores in weekly.groupby("site", sort=False):
+        site = results.site(str(name))  # One at a time, so that its hours can be freed.
+        pages.append(site_page(site, best, scores))
+        if name in mapped:
+            occupancy[mapped[str(name)]] = site.readings["occupant_kw"][site.estimates.index[0] :]
+    top_kw = max((part_kw.max() for part_kw in occupancy.values()), default=0)
+    heat_maps = [
+        (name, figures.heat_map(kw, "occupant_kw", top_kw)) for name, kw in occupancy.items()
+    ]
+
+    headline, detail = answer.verdict(results, protocols[0])
+    energy_kwh = pd.DataFrame([page.energy_kwh for page in pages]).sum()
+    contests = [
+        _contest(results, protocol, part)
+        for protocol in protocols
+        for part in PARTS[kind]
+        if len(_rows(board, protocol, part))
+    ]
+    costs = figures.costs(results.costs[results.costs["protocol"] == protocols[0]])
+    paragraphs = [answer.made_of(results, energy_kwh), detail]
+    return Chapter(
+        study, kind, results, headline, paragraphs, best, contests, costs, heat_maps, pages
+    )
+
+
+def _rows(table: pd.DataFrame, protocol: str, part: str) -> pd.DataFrame:
+    return table[(table["protocol"] == protocol) & (table["part"] == part)]
+
+
+def _contest(results: Results, protocol: str, part: str) -> Contest:
+    board = _rows(results.leaderboard, protocol, part)
+    weekly = _rows(results.weekly_scores, protocol, part)
+    by_sites = board["site"].nunique() >= FEWEST_SITES_TO_BOX
+    return Contest(
+        protocol,
+        part,
+        _rows(results.ranking, protocol, part),
+        "site, as its mean over weeks" if by_sites else "week of a site",
+        figures.boxes(board if by_sites else weekly),
+        results.mre_by_site(part, protocol),
+        figures.error_by_week(weekly),
+    )
+
+
+def _contrasting_sites(sites: pd.DataFrame) -> dict[str, str]:
+    """Captions for a few floors: one of each pattern first, then the last of the first building."""
+    floors = sites.dropna(subset="pattern")
+    neighbours = floors[floors["building"] == floors["building"].iloc[0]] if len(floors) else floors
+    names = [*floors.drop_duplicates("pattern").index, *neighbours.index[::-1]]
+    chosen = list(dict.fromkeys(names))[:HEAT_MAPS]
+    return {name: f"{name}, {floors['pattern'][name]}" for name in chosen}

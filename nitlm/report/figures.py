@@ -1,0 +1,181 @@
+"""The report's charts. Plotly reads markup in text, so no user's text is put into one."""
+
+from typing import Any
+
+import pandas as pd
+from plotly import graph_objects as go
+
+from nitlm.models import BASELINE
+from nitlm.report.style import MODEL_COLOURS, MODEL_NAMES, PART_COLOURS, PART_NAMES
+
+Figure = dict[str, Any]
+
+BOXED = {
+    "mae_w_m2": "Mean absolute error (W/m²)",
+    "rmse_w_m2": "Root mean square error (W/m²)",
+    "mre_pct": "Weekly MRE (%)",
+    "f_score": "F-score of presence (0 to 1)",
+}
+COSTS = {
+    "fit_s": "Training, each fit (s)",
+    "inference_s": "Inference, each fit (ms)",
+    "peak_memory_mib": "Peak memory of a batch (MiB)",
+}
+DASHES = ("solid", "dot", "dash", "dashdot", "longdash", "longdashdot")
+
+
+def _figure(traces: list[Any], x: str, y: str, **layout: object) -> Figure:
+    checked = go.Layout(**layout).update(xaxis_title_text=x, yaxis_title_text=y)
+    return {
+        "data": [trace.to_plotly_json() for trace in traces],
+        "layout": checked.to_plotly_json(),
+    }
+
+
+def _numbers(values: "pd.Series[float]") -> list[float | None]:
+    return [None if pd.isna(value) else float(f"{value:.4g}") for value in values]
+
+
+def _wall_clock(times: pd.Index) -> list[str]:
+    return list(pd.DatetimeIndex(times).strftime("%Y-%m-%d %H:%M"))
+
+
+def boxes(scores: pd.DataFrame) -> list[Figure]:
+    """A chart for each metric, in which each row of `scores` is a point."""
+    inputs = scores["inputs"].where(scores["model"] != BASELINE, "timetable")
+    first_learner = next((name for name in scores["model"] if name != BASELINE), BASELINE)
+    return [
+        _figure(
+            [
+                go.Box(
+                    x=list(inputs[rows.index]),
+                    y=_numbers(rows[metric]),
+                    name=MODEL_NAMES[str(model)],
+                    marker={"color": MODEL_COLOURS[str(model)], "size": 4},
+                    line_width=1.4,
+                    # Alone in its group, the baseline takes the place of the first model's box.
+                    offsetgroup=first_learner if model == BASELINE else model,
+                )
+                for model, rows in scores.groupby("model", sort=False)
+            ],
+            "Input set",
+            title,
+            boxmode="group",
+            showlegend=False,
+        )
+        for metric, title in BOXED.items()
+    ]
+
+
+def error_by_week(weekly: pd.DataFrame) -> Figure:
+    """Sites from different years share the axis: weeks are counted from each site's first."""
+    first = weekly.groupby("site")["week_start"].transform("min")
+    one_calendar = first.nunique() == 1
+    number = (weekly["week_start"] - first).dt.days // 7 + 1
+    weekly = weekly.assign(week=weekly["week_start"].astype(str) if one_calendar else number)
+    input_sets = list(weekly["inputs"].unique())
+    traces = []
+    for (model, inputs), rows in weekly.groupby(["model", "inputs"], sort=False):
+        means = rows.groupby("week")["mre_pct"].mean()
+        baseline = model == BASELINE
+        traces.append(
+            go.Scatter(
+                x=list(means.index),
+                y=_numbers(means),
+                mode="lines+markers",
+                marker_size=4,
+                name=MODEL_NAMES[str(model)] + ("" if baseline else f", {inputs}"),
+                line={
+                    "color": MODEL_COLOURS[str(model)],
+                    "dash": DASHES[input_sets.index(inputs) % len(DASHES)],
+                    "width": 3 if baseline else 1.6,
+                },
+            )
+        )
+    x = "Week starting (local date)" if one_calendar else "Week of the scored season (number)"
+    return _figure(traces, x, "Weekly MRE (%)", yaxis_rangemode="tozero")
+
+
+def costs(table: pd.DataFrame) -> list[Figure]:
+    table = table.assign(inference_s=1000 * table["inference_s"])
+    return [
+        _figure(
+            [
+                go.Bar(
+                    x=[
+                        MODEL_NAMES[model].split(" (")[0].replace(" ", "<br>")
+                        for model in table["model"]
+                    ],
+                    y=_numbers(table[column]),
+                    marker_color=[MODEL_COLOURS[model] for model in table["model"]],
+                    texttemplate="%{y:.2~r}",
+                    textposition="outside",
+                    cliponaxis=False,
+                    hoverinfo="x+y",
+                )
+            ],
+            "Model",
+            title,
+            xaxis={"tickangle": 0, "tickfont_size": 10},
+        )
+        for column, title in COSTS.items()
+    ]
+
+
+def _stack(x: list[str], parts: pd.DataFrame) -> list[go.Bar]:
+    return [
+        go.Bar(
+            x=x,
+            y=_numbers(parts[column]),
+            name=PART_NAMES[part],
+            marker={"color": PART_COLOURS[part], "line_width": 0},
+        )
+        for column in parts.columns
+        for part in [column.removesuffix("h")]
+    ]
+
+
+def stacked_week(parts_kw: pd.DataFrame, limits_kw: tuple[float, float]) -> Figure:
+    return _figure(
+        _stack(_wall_clock(parts_kw.index), parts_kw),
+        "Local time",
+        "Power (kW)",
+        barmode="relative",
+        bargap=0,
+        showlegend=False,
+        margin_t=10,
+        xaxis_tickformat="%a<br>%-d %b",
+        xaxis_hoverformat="%a %-d %b %Y, %H:%M",
+        yaxis_range=limits_kw,
+    )
+
+
+def monthly_energy(parts_kwh: pd.DataFrame) -> Figure:
+    months = list(pd.PeriodIndex(parts_kwh.index).strftime("%b<br>%Y"))
+    return _figure(
+        _stack(months, parts_kwh / 1000),
+        "Month",
+        "Energy (MWh)",
+        barmode="relative",
+        xaxis={"type": "category", "tickangle": 0, "tickfont_size": 11},
+        showlegend=False,
+        margin_t=10,
+    )
+
+
+def heat_map(part_kw: "pd.Series[float]", part: str, top_kw: float) -> Figure:
+    times = pd.DatetimeIndex(part_kw.index).tz_localize(None)
+    table = part_kw.groupby([times.normalize(), times.hour]).mean().unstack().asfreq("D")
+    trace = go.Heatmap(
+        x=[int(hour) + 0.5 for hour in table.columns],
+        y=list(table.index.astype(str)),
+        z=[_numbers(row) for _, row in table.iterrows()],
+        colorscale=[[0, "#fafafa"], [1, PART_COLOURS[part]]],
+        zmin=0,
+        zmax=top_kw,
+        colorbar={"title_text": "kW", "thickness": 10},
+        hovertemplate="%{y}, %{x} h: %{z} kW<extra></extra>",
+    )
+    return _figure(
+        [trace], "Local hour (h)", "Day", xaxis_dtick=6, yaxis_autorange="reversed", height=420
+    )

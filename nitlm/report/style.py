@@ -1,0 +1,56 @@
+"""One name and one colour for each model and part. The palettes are safe for colour blindness:
+Okabe and Ito's for models, and Paul Tol's muted one for parts."""
+
+from nitlm.models import MODELS
+
+_MODEL_PALETTE = ("#7f7f7f", "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9")
+MODEL_COLOURS = {name: _MODEL_PALETTE[n % len(_MODEL_PALETTE)] for n, name in enumerate(MODELS)}
+ACTUAL_COLOUR = "#1a1a1a"
+
+_PARTS = {
+    "occupant_kw": ("Occupant heat", "#882255"),
+    "lighting_heat_kw": ("Lighting heat", "#ddcc77"),
+    "equipment_heat_kw": ("Equipment heat", "#44aa99"),
+    "hvac_kw": ("HVAC", "#332288"),
+    "lighting_kw": ("Lighting", "#ddcc77"),
+    "plug_kw": ("Plugs", "#44aa99"),
+    "elevator_kw": ("Elevators", "#cc6677"),
+    "remainder_kw": ("The rest", "#c8c8c8"),
+}
+PART_NAMES = {part: name for part, (name, _) in _PARTS.items()}
+PART_COLOURS = {part: colour for part, (_, colour) in _PARTS.items()}
+
+MODEL_NAMES = {name: name for name in MODELS} | {
+    "lookup": "Timetable (lookup)",
+    "rf": "Random forest",
+    "lstm": "LSTM",
+    "gru": "GRU",
+    "transformer": "Transformer",
+}
+PROTOCOL_NAMES = {
+    "rolling": "Each week trained on the weeks before",
+    "holdout": "80/20 split of hours",
+    "holdout-days": "80/20 split of days",
+}
+
+INPUT_NAMES = {
+    "load": "the meter alone",
+    "calendar": "the meter and the calendar",
+    "weather": "the meter, the calendar and the weather",
+    "approach-1": "the meter, the time and the weather",
+    "approach-2": "the time and the meter's wavelet coefficients",
+    "approach-3": "the time and the shape of the day's readings",
+}
+
+LAYOUT = {
+    "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#222"},
+    "margin": {"l": 60, "r": 16, "t": 36, "b": 50},
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+    "xaxis": {"gridcolor": "#eee", "automargin": True, "zeroline": False},
+    "yaxis": {
+        "gridcolor": "#e6e6e6",
+        "automargin": True,
+        "zerolinecolor": "#999",
+        "title": {"standoff": 10},
+    },
+}

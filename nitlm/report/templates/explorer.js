@@ -1,0 +1,99 @@
+// Estimated against actual, for any site, part, model and week.
+const HOUR_MS = 3600e3;
+const wallClock = (ms) => new Date(ms).toISOString().slice(0, 16).replace("T", " ");
+
+// Offers `values`, keeping the current choice where it is still among them.
+function offer(select, values, names = {}, preferred = select.value) {
+  select.replaceChildren(...values.map((value) => new Option(names[value] ?? value, value)));
+  select.value = values.includes(preferred) ? preferred : values[0];
+  return select.value;
+}
+
+function chooseEstimate(site, select, first) {
+  let left = site.estimates;
+  const names = {
+    part: style.partNames, protocol: style.protocolNames, model: style.modelNames, inputs: {},
+  };
+  for (const [key, known] of Object.entries(names)) {
+    const order = Object.keys(known);
+    const values = [...new Set(left.map((estimate) => estimate[key]))];
+    values.sort((a, b) => order.indexOf(a) - order.indexOf(b));
+    const value = offer(select(key), values, known, select(key).value || first[key]);
+    left = left.filter((estimate) => estimate[key] === value);
+  }
+  return left[0];
+}
+
+function drawHours(element, times, actual, shown, week) {
+  const start = Date.parse(`${week}T00:00Z`);
+  const range = week === "all" ? undefined : [start, start + 168 * HOUR_MS].map(wallClock);
+  const traces = [
+    { x: times, y: actual, name: "Actual", mode: "lines", line: { color: style.actualColour, width: 1.2 } },
+    ...shown.map(({ model, protocol, kw }) => ({
+      x: times, y: kw, name: style.modelNames[model],
+      mode: protocol === "holdout" ? "markers" : "lines",
+      line: { color: style.modelColours[model], width: 2, dash: model === "lookup" ? "dot" : "solid" },
+      marker: { color: style.modelColours[model], size: 6 },
+    })),
+  ];
+  draw(element, traces, {
+    height: 380, hovermode: "x unified",
+    xaxis: { title: { text: "Local time" }, type: "date", range, rangeslider: { thickness: 0.08 } },
+    yaxis: { title: { text: `${style.partNames[shown[0].part]} (kW)` }, rangemode: "tozero", fixedrange: false },
+  });
+}
+
+function drawScatter(element, actual, estimate, top) {
+  const marker = { color: style.modelColours[estimate.model], size: 4, opacity: 0.35 };
+  draw(element, [
+    { x: actual, y: estimate.kw, mode: "markers", marker, hoverinfo: "x+y" },
+    { x: [0, top], y: [0, top], mode: "lines", line: { color: style.actualColour, width: 1 }, hoverinfo: "skip" },
+  ], {
+    height: 400, showlegend: false,
+    xaxis: { title: { text: "Actual (kW)" } }, yaxis: { title: { text: "Estimated (kW)" } },
+  });
+}
+
+function drawHeatMap(element, hours, kw, part, top) {
+  const firstDay = Math.floor(hours[0] / 24);
+  const days = Math.floor(hours.at(-1) / 24) - firstDay + 1;
+  const z = Array.from({ length: days }, () => Array(24).fill(null));
+  hours.forEach((hour, row) => { z[Math.floor(hour / 24) - firstDay][hour % 24] = kw[row]; });
+  draw(element, [{
+    type: "heatmap", z, x0: 0.5, dx: 1, zmin: 0, zmax: top, hoverongaps: false,
+    y: z.map((_, day) => wallClock((firstDay + day) * 24 * HOUR_MS).slice(0, 10)),
+    colorscale: [[0, "#fafafa"], [1, style.partColours[part]]],
+    colorbar: { title: { text: "kW" }, thickness: 10 },
+    hovertemplate: "%{y}, %{x} h: %{z} kW<extra></extra>",
+  }], {
+    height: 400,
+    xaxis: { title: { text: "Local hour (h)" }, dtick: 6 },
+    yaxis: { title: { text: "Day" }, autorange: "reversed" },
+  });
+}
+
+function explore(section) {
+  const select = (name) => section.querySelector(`select[name=${name}]`);
+  const chart = (name) => section.querySelector(`.chart.${name}`);
+  const site = JSON.parse(section.querySelectorAll(".hourly")[select("site").selectedIndex].textContent);
+  const chosen = chooseEstimate(site, select, section.dataset);
+  const week = offer(select("week"), [...site.weeks, "all"], { all: "All weeks" });
+
+  const toKw = (values) => values.map((v) => (v === null ? null : v / site.perKw[chosen.part]));
+  const rival = (e) => e !== chosen && e.model === "lookup" && e.part === chosen.part && e.protocol === chosen.protocol;
+  const shown = [chosen, ...site.estimates.filter(rival)].map((e) => ({ ...e, kw: toKw(e.values) }));
+  const actual = toKw(site.actual[chosen.part]);
+  const top = actual.reduce((a, b) => Math.max(a, b), 0);
+
+  const errors = shown.filter((e) => week in e.mre).map((e) => `${style.modelNames[e.model]} ${e.mre[week].toFixed(1)}%`);
+  section.querySelector(".score").textContent = errors.length ? `MRE this week: ${errors.join("; ")}.` : "";
+  drawHours(chart("hours"), site.hours.map((hour) => wallClock(hour * HOUR_MS)), actual, shown, week);
+  drawScatter(chart("scatter"), actual, shown[0], top);
+  drawHeatMap(chart("actual"), site.hours, actual, chosen.part, top);
+  drawHeatMap(chart("estimated"), site.hours, shown[0].kw, chosen.part, top);
+}
+
+for (const section of document.querySelectorAll(".explorer")) {
+  section.querySelector(".controls").addEventListener("change", () => explore(section));
+  explore(section);
+}

@@ -1,0 +1,146 @@
+"""Tables that compare models over a set of sites."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from nitlm.errors import InputError, suggest
+from nitlm.models import BASELINE, MODELS
+from nitlm.results import frames
+from nitlm.results.site import SiteResults
+
+CONTEST = ["study", "protocol", "part"]
+ENTRANT = ["model", "inputs"]
+MEANS = (
+    *("mre_pct", "lookup_mre_pct", "pooled_mre_pct", "lookup_pooled_mre_pct"),
+    *("mae_w_m2", "rmse_w_m2", "f_score", "fit_s", "inference_s"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The current results of some sites; `sites` describes each."""
+
+    sites: pd.DataFrame
+
+    @classmethod
+    def load(cls, studies: str | Collection[str] = (), sites: str | Collection[str] = ()) -> Self:
+        """Everything in the store, or only these studies and sites."""
+        known = frames.scored_sites()
+        if known.empty:
+            raise InputError("the store has no results yet; run a sweep first")
+        chosen = known
+        for what, given in (("study", studies), ("site", sites)):
+            names = [given] if isinstance(given, str) else list(given)
+            present = chosen.reset_index()[what]
+            for name in names:
+                if name not in set(present):
+                    raise InputError(
+                        f"no results for the {what} '{name}'; {suggest(name, present)}"
+                    )
+            if names:
+                chosen = chosen[present.isin(names).to_numpy()]
+        return cls(chosen)
+
+    def _view(self, name: str) -> pd.DataFrame:
+        """In the order of the sites and of the model registry."""
+        rows = frames.view(name, site=list(self.sites.index))
+        places = {"site": list(self.sites.index), "model": list(MODELS)}
+
+        def order(keys: "pd.Series[str]") -> "pd.Series[str]":
+            ranks = {key: rank for rank, key in enumerate(places.get(str(keys.name), []))}
+            return keys.map(ranks) if ranks else keys
+
+        return rows.sort_values(["site", *ENTRANT], key=order, kind="stable", ignore_index=True)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        return self._view("leaderboard")
+
+    @cached_property
+    def weekly_scores(self) -> pd.DataFrame:
+        return self._view("weekly_scores")
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """Means over sites, best first, on the sites that have a result for every model."""
+        board = self.leaderboard
+        entrants = board.groupby([*CONTEST, "site"])["model"].transform("size")
+        complete = entrants == entrants.groupby([board[key] for key in CONTEST]).transform("max")
+        means = (
+            board[complete]
+            .assign(beats_lookup=board["mre_pct"] < board["lookup_mre_pct"])
+            .groupby([*CONTEST, *ENTRANT])
+            .agg(
+                sites=("site", "size"),
+                beats_lookup=("beats_lookup", "sum"),
+                **{name: (name, "mean") for name in MEANS},
+            )
+        )
+        return means.reset_index().sort_values([*CONTEST, "mre_pct"], ignore_index=True)
+
+    def mre_by_site(self, part: str = "occupant_kw", protocol: str = "rolling") -> pd.DataFrame:
+        """Mean weekly MRE, %: a row for each site, and a column for each model and input set."""
+        board = self.leaderboard
+        rows = board[(board["part"] == part) & (board["protocol"] == protocol)]
+        table = rows.pivot(index="site", columns=ENTRANT, values="mre_pct")
+        return table.reindex(rows["site"].unique())
+
+    @cached_property
+    def holdout(self) -> pd.DataFrame:
+        """The electricity paper's tables: training and test errors of each model's raw output."""
+        scores = self._view("holdout_scores")
+        key = ["site", "protocol", *ENTRANT, "part"]
+        train, test = (scores[scores["split"] == split] for split in ("train", "test"))
+        errors = ["rmse_kw", "mre_pct"]
+        table = train[key + errors].merge(test, on=key, suffixes=("_train", "_test"))
+        chosen = [json.loads(s) if isinstance(s, str) else s for s in table["settings"]]
+        for name in ("trees", "max_depth"):
+            table[name] = pd.array([settings.get(name) for settings in chosen], dtype="Int64")
+        renamed = {f"{e}_{split}": f"{split}_{e}" for split in ("train", "test") for e in errors}
+        kept = [*key, *renamed, "lookup_mre_pct", "trees", "max_depth", "fit_s"]
+        return table[kept].rename(columns=renamed)
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        """Mean seconds for one fit and its inference, and the most memory that a batch took."""
+        return (
+            self.leaderboard.groupby(["study", "protocol", "model"], sort=False)
+            .agg({"fit_s": "mean", "inference_s": "mean", "peak_memory_mib": "max"})
+            .reset_index()
+        )
+
+    @cached_property
+    def variants(self) -> pd.DataFrame:
+        """Mean weekly MRE, %, with a column for each study, on the floors that all of them have."""
+        board = self.leaderboard.fillna({"floor": 0})
+        key = ["protocol", "part", *ENTRANT]
+        table = board.pivot(index=[*key, "building", "floor"], columns="study", values="mre_pct")
+        return table.dropna().groupby(key, sort=False).mean().reset_index()
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """The runs behind these results, with their seeds, weather and versions."""
+        return frames.runs(set(self.sites["study"]), set(self.leaderboard["run_id"].tolist()))
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        return frames.failures(set(self.sites["study"]))
+
+    def contenders(self, protocol: str) -> pd.DataFrame:
+        """`ranking` averaged over the parts that every model has; `lookup` wins a tie."""
+        ranks = self.ranking[self.ranking["protocol"] == protocol]
+        entrants = ranks.groupby("part")["model"].transform("size")
+        means: pd.DataFrame = ranks[entrants == entrants.max()].groupby(ENTRANT)[list(MEANS)].mean()
+        means["learnt"] = means.index.get_level_values("model") != BASELINE
+        return means.sort_values(["mre_pct", "learnt"]).drop(columns="learnt")
+
+    def site(self, name: str) -> SiteResults:
+        if name not in self.sites.index:
+            raise InputError(f"no results for the site '{name}'; {suggest(name, self.sites.index)}")
+        about = self.sites.to_dict("index")[name]
+        return SiteResults(name, about["kind"], about["timezone"])

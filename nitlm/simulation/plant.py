@@ -1,0 +1,31 @@
+"""From thermal load to electricity: equations 6 to 11 of the electricity paper."""
+
+import numpy as np
+import pandas as pd
+
+from nitlm.study.tower import ChillerPlant
+
+GRAVITY_M_S2 = 9.8
+WATER_KJ_KG_K = 4.2
+
+
+def plant_power(load_kw: "pd.Series[float]", plant: ChillerPlant) -> pd.DataFrame:
+    """The chiller's and both pumps' electricity, kW, for a heating or cooling load.
+
+    A load above the capacity is still met, at the full-load COP.
+    """
+    capacity_kw = plant.capacity_kw or load_kw.max() or 1
+    chiller_kw = load_kw / np.polyval(plant.cop_cubic, (load_kw / capacity_kw).clip(upper=1))
+    return pd.DataFrame(
+        {
+            "chiller_kw": chiller_kw,
+            "chilled_pump_kw": _pump_kw(load_kw, plant),
+            # Equation 10 as printed is a ratio. This pump carries the heat that is rejected.
+            "cooling_pump_kw": _pump_kw(load_kw + chiller_kw, plant),
+        }
+    )
+
+
+def _pump_kw(heat_kw: "pd.Series[float]", plant: ChillerPlant) -> "pd.Series[float]":
+    flow_kg_s = heat_kw / (WATER_KJ_KG_K * plant.water_rise_k)
+    return GRAVITY_M_S2 * flow_kg_s * plant.pump_lift_m / 1000
