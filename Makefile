@@ -24,6 +24,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
+	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/training.py
 
 papers: $(READY)

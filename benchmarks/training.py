@@ -20,7 +20,7 @@ from nitlm.backtest import backtest
 from nitlm.models import BASELINE, make_model
 from nitlm.protocols import rolling_weeks
 from nitlm.public_holidays import public_holidays
-from nitlm.simulation.plan import plan_job
+from nitlm.simulation.plan import plan_jobs
 from nitlm.site import Site
 from nitlm.study.load import Options, load_study
 
@@ -34,7 +34,7 @@ def measure(name: str, weather: dict[str, Path], every: int) -> pd.DataFrame:
     plan = study.sites[f"offices/{name}"]
     building = plan.building
     readings = pd.concat(
-        plan_job(plan, year, checked.weather[building.place], study.seed).run()[0]
+        plan_jobs([plan], year, checked.inputs[plan.name, year], study.seed)[0].run()[0]
         for year in building.years
     )
     holidays = public_holidays(plan.place.country, building.years)
@@ -44,7 +44,7 @@ def measure(name: str, weather: dict[str, Path], every: int) -> pd.DataFrame:
     rows = []
     for _, model, inputs in study.backtests:
         for training in ("fast", "plain"):
-            method = study.method(plan, "rolling", model, inputs)
+            method = study.method("cooling", building.parts, "rolling", model, inputs)
             method = replace(method, settings=replace(method.settings, training=training))
             make_model(model, method.settings)  # Imports are not training.
             folds = weeks if training == "fast" else weeks[sample]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nitlm.reader.options import ReadOptions
 from nitlm.study.schema import Study
 
 PAGE = Path(__file__).with_name("study-keys.md")
@@ -21,7 +22,7 @@ def tables_in(key: dict[str, Any], path: str) -> list[tuple[str, str]]:
         return [(path, key["$ref"].rpartition("/")[2])]
     if isinstance(key.get("additionalProperties"), dict):
         return tables_in(key["additionalProperties"], f"{path}.NAME")
-    inner = [key["items"]] if "items" in key else key.get("oneOf", [])
+    inner = [key["items"]] if "items" in key else key.get("oneOf", key.get("anyOf", []))
     return [table for each in inner for table in tables_in(each, path)]
 
 
@@ -31,6 +32,8 @@ def sections(schema: dict[str, Any], table: dict[str, Any], path: str) -> Iterat
         if tables := tables_in(key, f"{path}.{name}".lstrip(".")):
             inner += tables
             continue
+        if name in ReadOptions.model_fields:
+            continue
         default = key.get("default")
         shown = "" if default is None else f"`{json.dumps(default)}`"
         if name in table.get("required", []) and (path or name != "name"):
@@ -39,10 +42,14 @@ def sections(schema: dict[str, Any], table: dict[str, Any], path: str) -> Iterat
         allowed += [f"`{choice}`" for choice in key.get("items", key).get("enum", [])]
         rows.append(f"| `{name}` | {shown} | {', '.join(allowed)} | {key['description']} |")
     title = f"`{path}`" if path else "Top level"
-    if meter := table["properties"].get("meter"):
+    if "idf" in table["properties"]:
+        title += " with an `idf`"
+    elif meter := table["properties"].get("meter"):
         title += f' with `meter = "{meter["const"]}"`'
     yield "\n".join([f"## {title}", "", "| key | default | allowed | meaning |", "|---" * 4 + "|"])
     yield "\n".join(rows) + "\n"
+    if "stamps" in table["properties"]:
+        yield "It also takes [the reader's options](importing.md#options).\n"
     for heading, name in inner:
         if definition := schema["$defs"].pop(name, None):  # Each is shown once.
             yield from sections(schema, definition, heading)

@@ -16,7 +16,7 @@ def _days(hours: pd.DataFrame) -> pd.DataFrame:
     return table.T.interpolate(limit_direction="both").T if table.isna().any(axis=None) else table
 
 
-def wavelet(hours: pd.DataFrame, _train: npt.NDArray[np.bool_]) -> pd.DataFrame:
+def wavelet(hours: pd.DataFrame, _learnt: npt.NDArray[np.float64]) -> pd.DataFrame:
     """Level-1 Haar coefficients. Each covers two hours, and is given to both."""
     import pywt
 
@@ -26,11 +26,17 @@ def wavelet(hours: pd.DataFrame, _train: npt.NDArray[np.bool_]) -> pd.DataFrame:
     return pd.DataFrame({"approximation": approximation[cell], "detail": detail[cell]}, hours.index)
 
 
-def principal_components(hours: pd.DataFrame, train: npt.NDArray[np.bool_]) -> pd.DataFrame:
-    """The day's 24 readings, projected on four components fitted to the training hours alone."""
+def principal_components(training: pd.DataFrame) -> npt.NDArray[np.float64]:
+    """The mean day, and below it the four main ways in which days differ from it."""
     from sklearn.decomposition import PCA
 
+    pca = PCA(COMPONENTS, svd_solver="full").fit(_days(training).to_numpy())
+    return np.vstack([pca.mean_, pca.components_])
+
+
+def project(hours: pd.DataFrame, components: npt.NDArray[np.float64]) -> pd.DataFrame:
+    """The day's 24 readings, as scores on the principal components."""
     days = _days(hours)
-    pca = PCA(COMPONENTS, svd_solver="full").fit(_days(hours[train]).to_numpy())
-    scores = pca.transform(days.to_numpy())[days.index.get_indexer(pd.Index(hours["day"]))]
-    return pd.DataFrame(scores, hours.index, [f"component_{n + 1}" for n in range(COMPONENTS)])
+    scores = (days.to_numpy() - components[0]) @ components[1:].T
+    names = [f"component_{number + 1}" for number in range(COMPONENTS)]
+    return pd.DataFrame(scores[days.index.get_indexer(pd.Index(hours["day"]))], hours.index, names)

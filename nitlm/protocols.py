@@ -1,5 +1,6 @@
 """Protocols: which hours a model learns from, and which it is scored on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -26,6 +27,11 @@ class Fold:
     test: Mask
     is_holdout: bool = False
 
+    @property
+    def starts(self) -> pd.Timestamp:
+        """The first week that is scored, or the last day trained on where none is."""
+        return self.weeks(self.test)[0] if self.test.any() else self.hours["day"].iloc[-1]
+
     def weeks(self, rows: Mask) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.hours["week"][rows])
 
@@ -50,43 +56,75 @@ def _seconds(times: "pd.Index | pd.Series[pd.Timestamp]") -> bytes:
     return times.to_numpy("datetime64[s]").tobytes()
 
 
-def week_starts(days: "pd.Series[pd.Timestamp]", first_day: date) -> "pd.Series[pd.Timestamp]":
+def _prepared(
+    hours: pd.DataFrame, parts: Sequence[str], first_day: date
+) -> tuple[pd.DataFrame, Mask]:
+    """The hours with their weeks, counted from `first_day`, and which of them have every label."""
     origin = pd.Timestamp(first_day)
-    return origin + (days - origin) // WEEK * WEEK
+    weekly = hours.assign(week=origin + (hours["day"] - origin) // WEEK * WEEK)
+    return weekly, hours[list(parts)].notna().all(axis="columns").to_numpy()
+
+
+def labelled_days(hours: pd.DataFrame, parts: Sequence[str]) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(hours.dropna(subset=list(parts))["day"].unique())
 
 
 def rolling_weeks(
-    hours: pd.DataFrame, parts: list[str], first_day: date, train_days: int
+    hours: pd.DataFrame,
+    parts: Sequence[str],
+    first_day: date,
+    train_days: int,
+    fewest_days: int | None = None,
 ) -> list[Fold]:
-    """A fold for each week from `first_day` that has `train_days` labelled days before it.
+    """A fold for each week from `first_day`, trained on the `train_days` labelled days before it.
 
-    Days without labels are stepped over, so a season's first week trains on the season before.
+    Days without labels are stepped over, so a season's first week trains on the season before. A
+    week with less history than that, or than `fewest_days` if it is given, is left out.
     """
-    hours = hours.assign(week=week_starts(hours["day"], first_day))
-    labelled = hours[parts].notna().all(axis="columns").to_numpy()
+    days = labelled_days(hours, parts).to_numpy()
+    hours, labelled = _prepared(hours, parts, first_day)
     day, week = hours["day"].to_numpy(), hours["week"].to_numpy()
-    labelled_days = np.unique(day[labelled])
     folds = []
     for start in np.unique(week[labelled & (day >= np.datetime64(first_day))]):
-        history = labelled_days[labelled_days < start][-train_days:]
-        if len(history) == train_days:
+        history = days[days < start][-train_days:]
+        if len(history) >= min(train_days, fewest_days or train_days):
             rows = (day >= history[0]) & (week <= start)
             scored = week[rows] == start
             folds.append(Fold(hours[rows], labelled[rows] & ~scored, labelled[rows] & scored))
     return folds
 
 
+def frozen(
+    hours: pd.DataFrame, parts: Sequence[str], first_day: date, train_days: int
+) -> list[Fold]:
+    """One fold: a campaign of `train_days` labelled days from `first_day`, and all that follows."""
+    hours = hours[hours["day"] >= pd.Timestamp(first_day)]
+    days = labelled_days(hours, parts)
+    if len(days) <= train_days:
+        return []
+    after = days[train_days - 1] + pd.Timedelta(days=1)
+    hours, labelled = _prepared(hours, parts, after.date())
+    scored = (hours["day"] >= after).to_numpy()
+    return [Fold(hours, labelled & ~scored, labelled & scored)]
+
+
 def holdout(
-    hours: pd.DataFrame, parts: list[str], first_day: date, seed: int, *, whole_days: bool
+    hours: pd.DataFrame, parts: Sequence[str], first_day: date, seed: int, *, whole_days: bool
 ) -> Fold:
     """The electricity paper's split: a random fifth of the hours, or of the days, is scored.
 
     Neighbouring hours are alike, so random hours flatter a model; whole days do so less.
     """
-    hours = hours.assign(week=week_starts(hours["day"], first_day))
-    labelled = hours[parts].notna().all(axis="columns").to_numpy()
+    hours, labelled = _prepared(hours, parts, first_day)
     unit = pd.factorize(hours["day"])[0] if whole_days else np.arange(len(hours))
     units = np.unique(unit[labelled])
     scored = np.random.default_rng(seed).permutation(units)[: round(TEST_SHARE * len(units))]
     test = np.isin(unit, scored)
     return Fold(hours, labelled & ~test, labelled & test, is_holdout=True)
+
+
+def latest_days(hours: pd.DataFrame, parts: Sequence[str], train_days: int) -> Fold:
+    """What a live model trains on: the last `train_days` labelled days, with nothing to score."""
+    days = labelled_days(hours, parts)[-train_days:]
+    hours, labelled = _prepared(hours[hours["day"].between(days[0], days[-1])], parts, days[0])
+    return Fold(hours, labelled, np.zeros_like(labelled))

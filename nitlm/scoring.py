@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nitlm.models.base import Array
+from nitlm.features import Array, Mask
 
 
 def score(estimate_kw: Array, actual_kw: Array) -> dict[str, float]:
@@ -32,11 +32,15 @@ def _ratio(numerator: float, denominator: float) -> float:
 
 
 def weekly_scores(
-    weeks: pd.Index, parts: tuple[str, ...], estimate_kw: Array, actual_kw: Array
+    weeks: pd.Index, parts: tuple[str, ...], estimate_kw: Array, actual_kw: Array, unfamiliar: Mask
 ) -> pd.DataFrame:
     """A row for each week and part; the arrays have a row for each hour and a column per part."""
     return pd.DataFrame(
-        {"week_start": week.date(), "part": part}
+        {
+            "week_start": week.date(),
+            "part": part,
+            "unfamiliar_hours": unfamiliar[weeks == week].sum(),
+        }
         | score(estimate_kw[weeks == week, column], actual_kw[weeks == week, column])
         for week in weeks.unique()
         for column, part in enumerate(parts)

@@ -6,7 +6,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from nitlm.series import TOTALS, Kind
+from nitlm.errors import InputError
+from nitlm.series import OTHER, PERSON_W, TOTALS, Kind, parts_among
+
+# Sub-meters and the main meter never agree exactly. As shares of the total's energy:
+LEAST_OTHER, MOST_EXCESS = 0.01, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,28 +18,83 @@ class Site:
     """Hourly readings, and what is needed to place them in the local calendar.
 
     `readings` has a column for each series and a sorted UTC index that labels the start of each
-    hour. An hour that was not read is absent or NaN.
+    hour. An hour that was not read is absent or NaN. `holidays` are days off, and `workdays` are
+    worked whatever day of the week they are.
     """
 
     kind: Kind
     readings: pd.DataFrame
     timezone: str = "UTC"
     holidays: frozenset[date] = frozenset()
+    workdays: frozenset[date] = frozenset()
+    person_w: float = PERSON_W
 
     @cached_property
     def hours(self) -> pd.DataFrame:
-        """The hours with a meter reading: each series, the meter as `total_kw`, the calendar."""
-        metered = self.readings.rename(columns={TOTALS[self.kind]: "total_kw"})
-        metered = metered[metered["total_kw"].notna()]
-        return metered.join(local_calendar(metered.index, self.timezone, self.holidays))
+        """The hours with a meter reading: each series, the meter as `total_kw`, the calendar.
+
+        Head counts give `occupant_kw`, and electricity that no sub-meter covers is `other_kw`.
+        """
+        total = TOTALS[self.kind]
+        if total not in self.readings or self.readings[total].isna().all():
+            raise InputError(
+                f"there are no readings of the meter, {total}; import them, or add "
+                "--total-from-parts if the parts are all that it feeds"
+            )
+        table = self.readings.rename(columns={total: "total_kw"}).dropna(subset="total_kw")
+        table = table.dropna(axis="columns", how="all")
+        if self.kind == "cooling" and "occupants" in table:
+            counted_kw = table["occupants"] * self.person_w / 1000
+            table["occupant_kw"] = table.get("occupant_kw", counted_kw).fillna(counted_kw)
+        if self.kind == "electricity":
+            table = _with_other(table)
+        return table.join(local_calendar(table.index, self.timezone, self.holidays, self.workdays))
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The parts that have labels."""
+        return parts_among(self.kind, self.hours.columns)
+
+    def check_labels(self) -> None:
+        """Refuse a site whose labels no model could learn from."""
+        if not self.parts:
+            raise InputError(
+                "it has a meter but no parts; import sub-meter readings or head counts"
+            )
+        labelled = self.hours[[*self.parts, "total_kw"]].dropna()
+        if labelled.empty:
+            raise InputError(f"no hour has all of {', '.join(self.parts)} and the meter")
+        energy = labelled.sum()
+        excess = energy[list(self.parts)].sum() - (1 + MOST_EXCESS) * energy["total_kw"]
+        if self.kind == "electricity" and excess > 0:
+            sums = ", ".join(f"{part} {energy[part]:,.0f}" for part in self.parts)
+            raise InputError(
+                f"its parts ({sums} kWh) exceed its meter ({energy['total_kw']:,.0f} kWh); "
+                "check their units, and that no part includes another"
+            )
 
 
-def local_calendar(index: pd.Index, timezone: str, holidays: frozenset[date]) -> pd.DataFrame:
+def _with_other(table: pd.DataFrame) -> pd.DataFrame:
+    parts = list(parts_among("electricity", table.columns))
+    if not parts or OTHER in parts:
+        return table
+    left_kw = table["total_kw"] - table[parts].sum(axis="columns", skipna=False)
+    if left_kw.sum() <= LEAST_OTHER * table["total_kw"][left_kw.notna()].sum():
+        return table
+    return table.assign(**{OTHER: left_kw.clip(lower=0)})
+
+
+def local_calendar(
+    index: pd.Index,
+    timezone: str,
+    holidays: frozenset[date],
+    workdays: frozenset[date] = frozenset(),
+) -> pd.DataFrame:
     """Wall-clock `day`, `hour`, `weekday` (Monday is 0) and `day_off` for each UTC time."""
     local = pd.DatetimeIndex(index).tz_convert(timezone).tz_localize(None)
     day = local.normalize()
-    day_off = (local.day_of_week >= 5) | day.isin(pd.DatetimeIndex(sorted(holidays)))
+    closed, worked = (day.isin(pd.DatetimeIndex(sorted(days))) for days in (holidays, workdays))
+    day_off = ((local.day_of_week >= 5) | closed) & ~worked
     return pd.DataFrame(
-        {"day": day, "hour": local.hour, "weekday": local.day_of_week, "day_off": day_off},
-        index=index,
+        {"day": day, "hour": local.hour, "weekday": local.day_of_week, "day_off": day_off}, index
     )

@@ -1,10 +1,14 @@
-"""The leaderboard that ends a sweep."""
+"""The leaderboard that ends a sweep or a backtest."""
+
+from collections.abc import Collection
 
 import pandas as pd
 
 from nitlm.models import BASELINE
 from nitlm.results import Results
+from nitlm.results.frames import scored_sites
 from nitlm.results.scores import ENTRANT
+from nitlm.study.experiment import MEASURED
 from nitlm_cli.tables import print_table
 
 RANKING = {
@@ -25,15 +29,52 @@ BY_SITE = {
     "mre_pct": "weekly MRE %",
     "lookup_mre_pct": "lookup's",
 }
+VERDICTS = {
+    "part": "part",
+    "verdict": "verdict",
+    "pooled_mre_pct": "pooled\nMRE %",
+    "lookup_pooled_mre_pct": "lookup's",
+    "margin": "error removed %\n(90% interval)",
+    "weeks": "weeks",
+    "unfamiliar_pct": "unfamiliar\nhours %",
+}
 SITES_LISTED = 20
 
 
-def print_leaderboard(results: Results) -> None:
+def print_leaderboard(names: Collection[str], protocols: Collection[str] | None = None) -> bool:
+    """Simulated sites together and measured ones apart. Say whether there was anything to print."""
+    sites = scored_sites()
+    sites = sites[sites.index.isin(list(names))]
+    measured = sites["study"] == MEASURED
+    if not measured.all():
+        print(f"\nWeather: {'; '.join(sites['station'].dropna().unique())}")
+        _print_ranking(Results(sites[~measured]), protocols)
+    for name in sites.index[measured]:
+        results = Results(sites.loc[[name]])
+        _print_ranking(results, protocols)
+        for protocol, rows in results.verdicts.groupby("protocol") if len(results.verdicts) else ():
+            if protocols is None or protocol in protocols:
+                model, inputs = rows.iloc[0][ENTRANT]
+                print(f"\nVerdicts, {protocol}, for {model} on {inputs} inputs")
+                print_verdicts(rows)
+    return not sites.empty
+
+
+def print_verdicts(verdicts: pd.DataFrame) -> None:
+    margins = [
+        f"{v.margin_pct:.0f} ({v.margin_low_pct:.0f} to {v.margin_high_pct:.0f})"
+        for v in verdicts.itertuples()
+    ]
+    _print(verdicts.assign(margin=margins), VERDICTS, digits=1)
+
+
+def _print_ranking(results: Results, protocols: Collection[str] | None) -> None:
     """In full for one part, and as a column for each where there are several."""
     sites = results.sites
     where = f"mean of {len(sites)} sites" if len(sites) > 1 else sites.index[0]
-    print(f"\nWeather: {'; '.join(sites['station'].dropna().unique())}")
     for protocol, ranks in results.ranking.groupby("protocol"):
+        if protocols is not None and protocol not in protocols:
+            continue
         if ranks["part"].nunique() > 1:
             print(f"\nLeaderboard, {protocol}, {where}: weekly (and pooled) MRE %")
             cells = ranks["mre_pct"].map("{:5.1f}".format)
@@ -44,7 +85,10 @@ def print_leaderboard(results: Results) -> None:
             _print(table, {name: name for name in table.columns}, digits=1)
             continue
         print(f"\nLeaderboard for {ranks['part'].iloc[0]}, {protocol}, {where}")
-        _print(ranks, RANKING, digits=2)
+        in_kw = {
+            key.replace("w_m2", "kw"): text.replace("W/m²", "kW") for key, text in RANKING.items()
+        }
+        _print(ranks, in_kw if sites["area_m2"].isna().any() else RANKING, digits=2)
         board = results.leaderboard
         learnt = board[(board["protocol"] == protocol) & (board["model"] != BASELINE)]
         if len(learnt) and 1 < len(sites) <= SITES_LISTED:

@@ -5,7 +5,18 @@ import sys
 import typer
 
 from nitlm.errors import NitlmError
-from nitlm_cli import query, report, sweep
+from nitlm_cli import (
+    backtest,
+    disaggregate,
+    importing,
+    model,
+    portfolio,
+    query,
+    report,
+    sample,
+    site,
+    sweep,
+)
 
 app = typer.Typer(
     help="What is inside one meter: split a building's load into its parts.",
@@ -15,8 +26,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(sweep.sweep)
+app.command("import")(importing.import_files)
+app.command()(backtest.backtest)
+app.command()(backtest.retrain)
+app.command()(disaggregate.disaggregate)
+app.command()(portfolio.portfolio)
 app.command()(report.report)
 app.command()(query.query)
+app.command()(sample.sample)
+app.add_typer(site.app, name="site")
+app.add_typer(model.app, name="model")
 
 
 def main() -> None:

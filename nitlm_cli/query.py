@@ -16,7 +16,8 @@ def query(
 ) -> None:
     """Read the store with SQL.
 
-    The views: readings, estimates, weekly_scores, leaderboard, holdout_scores.
+    The views: readings, estimates, weekly_scores, leaderboard, holdout_scores,
+    monthly_energy, flags.
     """
     from nitlm.store.query import query as run_query
     from nitlm_cli.tables import print_table

@@ -21,7 +21,7 @@ def test_the_key_reference_is_up_to_date():
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
 
 
-@pytest.mark.parametrize("study", [b for b in blocks("toml") if "[[buildings]]" in b], ids=len)
+@pytest.mark.parametrize("study", [b for b in blocks("toml") if b.startswith("seed")], ids=len)
 def test_example_studies_are_valid(study, tmp_path):
     assert load_study(write(tmp_path, study)).study.sites
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nitlm.errors import InputError
-from nitlm.features import INPUT_SETS
+from nitlm.features import Features
 from tests.support.sites import cooling_site
 
 HOURS = cooling_site(30).hours.assign(humidity_pct=50.0)
@@ -10,7 +10,7 @@ TRAIN = np.random.default_rng(0).random(len(HOURS)) < 0.8
 
 
 def features(name, hours=HOURS):
-    return INPUT_SETS[name].features(hours, TRAIN[: len(hours)])
+    return Features.learn(name, hours[TRAIN[: len(hours)]])(hours)
 
 
 def test_the_approaches_have_exactly_the_papers_features():

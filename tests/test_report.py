@@ -59,7 +59,7 @@ def test_the_report_in_a_browser(store, browser, tmp_path):
     explorer.locator("[name=site]").select_option(index=1)
     explorer.locator("[name=week]").select_option("2019-07-22")
     chart = explorer.locator(".hours")
-    drawn = chart.evaluate("c => c.data.map(t => t.y[t.x.indexOf('2019-07-23 10:00')])")
+    drawn = chart.evaluate("c => c.data.slice(0, 3).map(t => t.y[t.x.indexOf('2019-07-23 10:00')])")
     where = "study = '<script>' AND site LIKE '%-3F' AND time_utc = '2019-07-23 14:00:00'"
     stored = rows(f"SELECT actual_kw, estimate_kw FROM estimates WHERE {where} ORDER BY model DESC")
     assert drawn == pytest.approx([*stored[0], stored[1][1]], rel=2e-3)

@@ -24,6 +24,7 @@ MODELS = {
     "lstm": Entry("nitlm.models.networks:lstm", "network", uses_gpu=True),
     "gru": Entry("nitlm.models.networks:gru", "network", uses_gpu=True),
     "transformer": Entry("nitlm.models.networks:transformer", "network", uses_gpu=True),
+    "extra-trees": Entry("nitlm.models.extra_trees:ExtraTrees", "forest"),
 }
 
 

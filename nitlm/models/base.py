@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 
-from nitlm.features import Mask
+from nitlm.features import Array, Mask
 from nitlm.series import Kind
 
-Array = npt.NDArray[np.float64]
-
 # Takes features and the rows wanted. Returns kW: a row for each of those, a column for each part.
+# To be stored, it is a dataclass of arrays and JSON values.
 # One that picked settings of its own has them as its attribute `chosen`.
 Estimator = Callable[[pd.DataFrame, Mask], Array]
 
@@ -52,4 +50,8 @@ class Model(Protocol):
 
         They come together for speed alone: a result must not depend on the rest of the batch.
         """
+        ...
+
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        """An estimator from the fields of one that `fit` gave."""
         ...

@@ -1,16 +1,68 @@
 """The random forest: one multi-output forest that sees a single hour at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any, Self
 
+import numpy as np
+import numpy.typing as npt
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from nitlm.features import Mask
-from nitlm.models.base import Array, Estimator, Examples
-from nitlm.models.settings import ForestSettings, ModelSettings
-from nitlm.models.trees import grow, predict, search
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples
+from nitlm.models.settings import ModelSettings
+from nitlm.models.trees import grow, search
+
+Integers = npt.NDArray[np.int32]
+ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Every tree's nodes in one set of arrays, which can be stored without a pickle.
+
+    A node's `children` are its left and right ones, and a leaf's are itself.
+    """
+
+    roots: Integers
+    children: Integers
+    feature: Integers
+    threshold: Array
+    values: Array
+    chosen: dict[str, object]
+
+    @classmethod
+    def of(cls, grown: Sequence[DecisionTreeRegressor], chosen: dict[str, object]) -> Self:
+        def joined(name: str) -> Any:
+            return np.concatenate([getattr(tree.tree_, name) for tree in grown])
+
+        sizes = [tree.tree_.node_count for tree in grown]
+        roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+        own = np.stack([joined("children_left"), joined("children_right")], axis=1)
+        itself = np.arange(len(own))[:, None]
+        children = np.where(own < 0, itself, own + roots.repeat(sizes)[:, None]).astype(np.int32)
+        feature = joined("feature").clip(0).astype(np.int32)
+        return cls(roots, children, feature, joined("threshold"), joined("value")[:, :, 0], chosen)
+
+    def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
+        return self.combined(features, rows, np.mean)
+
+    def combined(self, features: pd.DataFrame, rows: Mask, combine: Callable[..., Array]) -> Array:
+        inputs = features.to_numpy(np.float32)[rows]  # As scikit-learn compares them.
+        chunks = np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
+        return np.concatenate(
+            [combine(self.values[self._leaves(chunk)], axis=0) for chunk in chunks]
+        )
+
+    def _leaves(self, inputs: npt.NDArray[np.float32]) -> Integers:
+        nodes, row = self.roots[:, None], np.arange(len(inputs))
+        while True:
+            right = inputs[row, self.feature[nodes]] > self.threshold[nodes]
+            nodes, before = self.children[nodes, right.view(np.int8)], nodes
+            if (nodes == before).all():
+                return nodes
 
 
 class Forest:
@@ -20,9 +72,17 @@ class Forest:
         self.settings = settings
 
     def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
-        if self.settings.training == "plain":
-            return [_plain(examples) for examples in batch]
-        return [_fast(examples, self.settings.forest) for examples in batch]
+        return list(map(_plain if self.settings.training == "plain" else self._fast, batch))
+
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        return Trees(**fields)
+
+    def _fast(self, examples: Examples) -> Estimator:
+        rows, settings = examples.worth_learning, self.settings.forest
+        features, labels_kw = examples.features.to_numpy()[rows], examples.labels_kw[rows]
+        if settings.search:
+            settings = search(features, labels_kw, settings, examples.seed)
+        return Trees.of(grow(features, labels_kw, settings, examples.seed), asdict(settings))
 
 
 def _plain(examples: Examples) -> Estimator:
@@ -30,21 +90,4 @@ def _plain(examples: Examples) -> Estimator:
     forest = RandomForestRegressor(random_state=examples.seed).fit(
         examples.features[examples.train], labels_kw if labels_kw.shape[1] > 1 else labels_kw[:, 0]
     )
-    return lambda features, rows: forest.predict(features[rows]).reshape(rows.sum(), -1)
-
-
-@dataclass(frozen=True, eq=False)
-class _Grown:
-    trees: list[DecisionTreeRegressor]
-    chosen: dict[str, object]
-
-    def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        return predict(self.trees, features.to_numpy()[rows])
-
-
-def _fast(examples: Examples, settings: ForestSettings) -> Estimator:
-    rows = examples.worth_learning
-    features, labels_kw = examples.features.to_numpy()[rows], examples.labels_kw[rows]
-    if settings.search:
-        settings = search(features, labels_kw, settings, examples.seed)
-    return _Grown(grow(features, labels_kw, settings, examples.seed), asdict(settings))
+    return Trees.of(forest.estimators_, {})

@@ -1,24 +1,38 @@
 """The timetable: the baseline that a model must beat to show that it reads the meter."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nitlm.features import Mask
-from nitlm.models.base import Array, Estimator, Examples
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples
 from nitlm.models.gate import idle_limit_kw
 from nitlm.models.settings import ModelSettings
 
-# From the finest cell to the coarsest, for hours of a kind that training never saw.
-CELLS = (["running", "day_off", "hour"], ["running", "day_off"], ["running"])
+
+@dataclass(frozen=True, eq=False)
+class Timetable:
+    """`medians` is by whether the meter runs, day off, hour and part: in kW, or as `shares`."""
+
+    idle_kw: float
+    shares: bool
+    medians: Array
+
+    def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
+        found = self.medians[tuple(_cells(features[rows], self.idle_kw))]
+        return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)
+
+
+def _cells(features: pd.DataFrame, idle_kw: float) -> list[Any]:
+    keys = (features["total_kw"] > idle_kw, features["day_off"], features["hour"])
+    return [key.to_numpy(int) for key in keys]
 
 
 class Lookup:
-    """Medians by hour, day type and whether the meter runs.
-
-    For cooling they are of the part itself, and for electricity of its share of the total.
-    """
+    """For cooling, medians of the part itself; for electricity, of its share of the total."""
 
     device = "cpu"
 
@@ -28,29 +42,21 @@ class Lookup:
     def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
         return [_timetable(examples) for examples in batch]
 
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        return Timetable(**fields)
 
-def _timetable(examples: Examples) -> Estimator:
-    known = examples.features[examples.train]
-    idle_kw = idle_limit_kw(known["total_kw"].to_numpy())
 
-    def describe(features: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-        total_kw = features[["total_kw"]].to_numpy()
-        unit_kw = total_kw if examples.kind == "electricity" else np.ones_like(total_kw)
-        return features.assign(running=total_kw[:, 0] > idle_kw), unit_kw
-
-    cells, unit_kw = describe(known)
-    values = pd.DataFrame(
-        examples.labels_kw[examples.train] / np.where(unit_kw > 0, unit_kw, np.nan), known.index
-    )
-    tables = [values.groupby([cells[key] for key in keys]).median() for keys in CELLS]
-    overall = values.median().fillna(0).to_numpy()
-
-    def estimate(features: pd.DataFrame, rows: Mask) -> Array:
-        cells, unit_kw = describe(features[rows])
-        found = np.tile(overall, (len(cells), 1))
-        for keys, table in zip(CELLS[::-1], tables[::-1], strict=True):
-            finer = table.reindex(cells.set_index(keys).index).to_numpy()
-            found = np.where(np.isnan(finer), found, finer)
-        return np.asarray(found * unit_kw)
-
-    return estimate
+def _timetable(examples: Examples) -> Timetable:
+    known, shares = examples.features[examples.train], examples.kind == "electricity"
+    total_kw = known[["total_kw"]].to_numpy()
+    unit_kw = np.where(total_kw > 0, total_kw, np.nan) if shares else 1
+    values = pd.DataFrame(examples.labels_kw[examples.train] / unit_kw)
+    idle_kw = idle_limit_kw(total_kw)
+    cells = _cells(known, idle_kw)
+    medians = np.tile(values.median().fillna(0).to_numpy(), (2, 2, 24, 1))
+    # From coarse to fine, so that a kind of hour that training never saw keeps the nearest kind's.
+    for depth in (1, 2, 3):
+        table = values.groupby(cells[:depth]).median().dropna()
+        for cell, row in zip(table.index, table.to_numpy(), strict=True):
+            medians[cell] = row
+    return Timetable(idle_kw, shares, medians)

@@ -7,7 +7,7 @@ import sklearn
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeRegressor
 
-from nitlm.models.base import Array
+from nitlm.features import Array
 from nitlm.models.settings import ForestSettings
 
 FEWEST_TREES, MOST_TREES, DEEPEST = 10, 200, 30
@@ -35,12 +35,6 @@ def grow(
             )
             for _ in range(settings.trees)
         ]
-
-
-def predict(trees: list[DecisionTreeRegressor], features: Array) -> Array:
-    inputs = np.ascontiguousarray(features, dtype=np.float32)
-    total = sum(tree.tree_.value[tree.tree_.apply(inputs), :, 0] for tree in trees)
-    return np.asarray(total / len(trees))
 
 
 def grid_errors(trees: list[DecisionTreeRegressor], features: Array, labels_kw: Array) -> Array:

@@ -2,40 +2,74 @@
 
 from functools import lru_cache
 
-from nitlm.backtest import Method, backtest
+from nitlm.backtest import backtest, fit_fingerprint
 from nitlm.errors import NitlmError
+from nitlm.features import INPUT_SETS
 from nitlm.models import make_model
 from nitlm.pipeline import Work
 from nitlm.pipeline.memory import PeakMemory
 from nitlm.pipeline.runs import load_run
-from nitlm.protocols import Fold, holdout, rolling_weeks
-from nitlm.public_holidays import public_holidays
+from nitlm.protocols import Fold
 from nitlm.site import Site
+from nitlm.splitter import Method
 from nitlm.store import results, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
-from nitlm.study.schema import SitePlan, Study
+from nitlm.store.sites import StoredSite
+from nitlm.study.experiment import SiteExperiment
+from nitlm.study.office import Office
+from nitlm.study.own_model import OwnModel
+from nitlm.study.schema import Study
 
 # Fits trained and committed together. It bounds memory, and the work lost to a killed process.
 BATCH = 24
 
 
-def backtest_site(
-    run_id: int,
-    site_name: str,
-    site_id: int,
-    source_ids: list[int],
-    protocol: str,
-    model: str,
-    inputs: str,
-) -> Work:
-    """Train the folds that are not stored yet, then publish all of them as the current result."""
-    study, _ = load_run(run_id)
-    plan = study.sites[site_name]
-    method = study.method(plan, protocol, model, inputs)
+def load_site(name: str) -> tuple[StoredSite, Site]:
     with reading() as connection:
-        sources = sites.source_fingerprints(connection, source_ids)
-    folds = {method.fingerprint(fold): fold for fold in _folds(study, plan, sources, protocol)}
+        stored = sites.get(connection, name)
+    return stored, _site(name, stored.version)
+
+
+@lru_cache(maxsize=2)
+def _site(name: str, _version: str) -> Site:
+    """Remembered, since a site's backtests follow one another."""
+    with reading() as connection:
+        return sites.load(connection, sites.get(connection, name))
+
+
+def _folds(
+    experiment: Study | SiteExperiment, name: str, site: Site, protocol: str
+) -> tuple[tuple[str, ...], list[Fold]]:
+    parts, origin = site.parts, None
+    if isinstance(experiment, Study):
+        building = experiment.sites[name].building
+        origin = experiment.first_scored_day(building)
+        if isinstance(building, Office | OwnModel) and site.kind == "cooling":
+            parts = building.parts
+    return parts, experiment.folds(site.hours, parts, protocol, origin)
+
+
+def plan_site(run_id: int, name: str) -> list[tuple[str, str, str]]:
+    """The backtests worth running on a site, once it is known that there is something to score."""
+    experiment, (_, site) = load_run(run_id), load_site(name)
+    site.check_labels()
+    for protocol in experiment.protocols:
+        _folds(experiment, name, site, protocol)
+    # With no weather, that input set would only repeat `calendar`.
+    repeats = (
+        "calendar" in experiment.inputs
+        and site.hours.filter(INPUT_SETS["weather"].if_present).empty
+    )
+    return [key for key in experiment.backtests if not (repeats and key[2] == "weather")]
+
+
+def backtest_site(run_id: int, name: str, protocol: str, model: str, inputs: str) -> Work:
+    """Train the folds that are not stored yet, then publish all of them as the current result."""
+    experiment, (stored, site) = load_run(run_id), load_site(name)
+    parts, planned = _folds(experiment, name, site, protocol)
+    method = experiment.method(site.kind, parts, protocol, model, inputs)
+    folds = {fit_fingerprint(method, fold): fold for fold in planned}
     with reading() as connection:
         fit_ids = stored_ids(connection, tables.fit, list(folds))
     missing = [fingerprint for fingerprint in folds if fingerprint not in fit_ids]
@@ -44,33 +78,16 @@ def backtest_site(
         fit_ids |= _train(run_id, method, batch)
 
     with writing() as connection:
-        results.lock_site(connection, site_id)
-        if sites.site_sources(connection, site_id) != set(source_ids):
-            raise NitlmError("another run has replaced this site's readings meanwhile")
-        for part in method.parts:
-            key = results.Key(study.name, site_id, protocol, model, inputs, part)
-            results.publish(connection, key, run_id, fit_ids.values(), source_ids)
+        if sites.get(connection, name, lock=True).version != stored.version:
+            raise NitlmError("its readings were changed meanwhile; run again")
+        provenance = {
+            "sources": sites.sources(connection, stored.id),
+            "site_version": stored.version,
+        }
+        for part in parts:
+            key = results.Key(stored.study, stored.id, protocol, model, inputs, part)
+            results.publish(connection, key, run_id, fit_ids.values(), **provenance)
     return Work(done=len(missing), cached=len(folds) - len(missing))
-
-
-def _folds(study: Study, plan: SitePlan, sources: frozenset[str], protocol: str) -> list[Fold]:
-    hours = _site(plan, sources).hours
-    first_day = study.first_scored_day(plan.building)
-    parts = list(plan.building.parts)
-    if protocol == "rolling":
-        return rolling_weeks(hours, parts, first_day, study.rolling.train_days)
-    return [holdout(hours, parts, first_day, study.seed, whole_days=protocol == "holdout-days")]
-
-
-@lru_cache(maxsize=2)
-def _site(plan: SitePlan, sources: frozenset[str]) -> Site:
-    """Remembered by content, since a site's backtests follow one another."""
-    with reading() as connection:
-        source_ids = stored_ids(connection, tables.source, list(sources)).values()
-        readings = sites.load_readings(connection, source_ids)
-    years = range(readings.index[0].year - 1, readings.index[-1].year + 2)
-    holidays = public_holidays(plan.place.country, years)
-    return Site(plan.building.meter, readings, plan.place.timezone, holidays)
 
 
 def _train(run_id: int, method: Method, folds: dict[str, Fold]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nitlm.fingerprint import fingerprint
 from nitlm.home import home
-from nitlm.pipeline.runs import load_run
+from nitlm.pipeline.runs import load_study
 from nitlm.report import write_report
 from nitlm.results import Results
 from nitlm.results.frames import scored_sites
@@ -21,7 +21,7 @@ def report_path(study: str) -> Path:
 
 def report_run(run_id: int) -> Path | None:
     """Report on the run's whole study, unless it has no results."""
-    study, _ = load_run(run_id)
+    study = load_study(run_id)
     sites = scored_sites()
     sites = sites[sites["study"] == study.name]
     if sites.empty:

@@ -1,56 +1,85 @@
-"""Putting a study into the store, from where any worker can read it by its run's id."""
+"""Putting a run into the store, from where any worker can read it by its id."""
 
+import json
 import platform
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
 from nitlm.fingerprint import code_version
 from nitlm.simulation import energyplus
-from nitlm.store import runs, sites
+from nitlm.store import runs, sites, tables
 from nitlm.store.database import reading, writing
+from nitlm.study.experiment import MEASURED, Experiment, SiteExperiment
 from nitlm.study.load import CheckedStudy
 from nitlm.study.schema import Study
 
 PACKAGES = ("nitlm", "numpy", "pandas", "scikit-learn", "torch", "eppy", "holidays", "prefect")
+WEATHER_FILE = "weather"
 
 
-def start_run(checked: CheckedStudy) -> int:
+def _about(experiment: Experiment, **more: str) -> dict[str, object]:
+    versions = {name: version(name) for name in PACKAGES}
+    versions |= {"nitlm source": code_version("**/*.py")[:12], "Python": platform.python_version()}
+    definition = experiment.model_dump(mode="json")
+    return {"seed": experiment.seed, "definition": definition, "versions": versions | more}
+
+
+def start_sweep(checked: CheckedStudy) -> int:
     study = checked.study
-    versions = {name: version(name) for name in PACKAGES} | {
-        "nitlm source": code_version("**/*.py")[:12],
-        "EnergyPlus": energyplus.version(),
-        "Python": platform.python_version(),
+    stations = {
+        study.simulations[name][0].building.place: inputs.weather.station
+        for (name, _), inputs in checked.inputs.items()
     }
     with writing() as connection:
-        weather = {
-            place: {
-                "station": file.station,
-                "sha256": runs.store_file(connection, Path(file.source).name, file.content),
-            }
-            for place, file in checked.weather.items()
-        }
         sites.retire_other_sites(connection, study.name, checked.all_sites)
-        return runs.start_run(
-            connection,
-            study=study.name,
-            seed=study.seed,
-            definition=study.model_dump(mode="json"),
-            weather=weather,
-            versions=versions,
-        )
+        about = _about(study, EnergyPlus=energyplus.version())
+        run_id = runs.start_run(connection, study=study.name, weather=stations, **about)
+
+        @cache
+        def stored(name: str, content: bytes) -> str:
+            return runs.store_file(connection, name, content)
+
+        rows = [
+            {
+                "run_id": run_id,
+                "simulation": simulation,
+                "year": year,
+                "name": name,
+                "sha256": sha256,
+            }
+            for (simulation, year), inputs in checked.inputs.items()
+            for name, sha256 in {
+                WEATHER_FILE: stored(Path(inputs.weather.source).name, inputs.weather.content),
+                **{name: stored(name, content) for name, content in inputs.files.items()},
+            }.items()
+        ]
+        connection.execute(tables.run_file.insert(), rows)
+    return run_id
 
 
-def load_run(run_id: int) -> tuple[Study, dict[str, dict[str, str]]]:
-    """A run's study, and the `station` and `sha256` of each place's weather file."""
+def start_on_sites(experiment: SiteExperiment) -> int:
+    with writing() as connection:
+        studies = {sites.get(connection, name).study for name in experiment.sites}
+        study = studies.pop() if len(studies) == 1 else MEASURED
+        return runs.start_run(connection, study=study, weather={}, **_about(experiment))
+
+
+def load_run(run_id: int) -> Study | SiteExperiment:
     with reading() as connection:
-        definition, weather = runs.load_run(connection, run_id)
-    return _parse(definition), weather
+        return _parse(runs.load_definition(connection, run_id))
+
+
+def load_study(run_id: int) -> Study:
+    study = load_run(run_id)
+    assert isinstance(study, Study)
+    return study
 
 
 @lru_cache(maxsize=2)
-def _parse(definition: str) -> Study:
-    return Study.model_validate_json(definition)
+def _parse(definition: str) -> Study | SiteExperiment:
+    kind = Study if "buildings" in json.loads(definition) else SiteExperiment
+    return kind.model_validate_json(definition)
 
 
 def add_failure(run_id: int, site: str, step: str, message: str) -> None:

@@ -12,6 +12,8 @@ from nitlm.files import replacing
 from nitlm.report import style
 from nitlm.report.chapter import chapter
 from nitlm.results import Results
+from nitlm.series import PARTS, parts_among
+from nitlm.study.experiment import MEASURED
 
 
 def write_report(results: Results, path: str | Path) -> None:
@@ -29,12 +31,18 @@ def render(results: Results) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.filters["number"] = lambda x, digits=1: "–" if pd.isna(x) else f"{x:,.{digits}f}"
-    groups = results.sites.groupby(["study", "kind"], sort=False)
+    templates.filters["part"] = style.part_name
+    templates.filters["local"] = lambda time, zone: f"{time.tz_convert(zone):%Y-%m-%d %H:%M}"
+    sites = results.sites
+    titles = sites["study"].mask(sites["study"] == MEASURED, sites.index.to_series())
+    groups = sites.groupby([titles, "study", "kind"], sort=False)
+    parts = parts_among("electricity", results.leaderboard["part"]) + PARTS["cooling"]
     return templates.get_template("report.html").render(
         results=results,
         chapters=[chapter(Results(sites)) for _, sites in groups],
         comparisons=_comparisons(results),
         style=style,
+        part_names={part: style.part_name(part) for part in parts},
         today=datetime.now(UTC).date(),
         plotly=Markup(get_plotlyjs()),
     )

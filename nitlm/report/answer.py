@@ -3,9 +3,11 @@
 import pandas as pd
 
 from nitlm.models import BASELINE
-from nitlm.report.style import INPUT_NAMES, MODEL_NAMES, PART_NAMES
+from nitlm.report.style import INPUT_NAMES, MODEL_NAMES, part_name
 from nitlm.results import Results
 from nitlm.results.site import REMAINDER
+from nitlm.series import parts_among
+from nitlm.verdicts import READS, TIMETABLE, UNRELIABLE
 
 
 def in_a_sentence(name: str) -> str:
@@ -16,7 +18,7 @@ def _listed(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
-def made_of(results: Results, energy_kwh: "pd.Series[float]") -> str:
+def made_of(results: Results, energy_kwh: "pd.Series[float]", source: str) -> str:
     """`energy_kwh` holds each part's energy over all the sites' hours."""
     kind, count = results.sites["kind"].iloc[0], len(results.sites)
     where = "this site" if count == 1 else f"these {count} sites"
@@ -24,8 +26,9 @@ def made_of(results: Results, energy_kwh: "pd.Series[float]") -> str:
         return f"The {kind} meter read nothing at {where}."
     shares = energy_kwh / energy_kwh.sum()
     parts = shares.drop(REMAINDER, errors="ignore").sort_values(ascending=False)
-    named = [f"{share:.0%} {in_a_sentence(PART_NAMES[str(part)])}" for part, share in parts.items()]
-    sentence = f"The {energy_kwh.sum() / 1000:,.0f} MWh of {kind} simulated for {where} "
+    named = [f"{share:.0%} {in_a_sentence(part_name(str(part)))}" for part, share in parts.items()]
+    mwh = energy_kwh.sum() / 1000
+    sentence = f"The {mwh:,.{int(mwh < 100)}f} MWh of {kind} {source} at {where} "
     if parts.sum() > 1.001:
         return sentence + (
             f"is less than the heat given off inside: {_listed(named)}, as shares of it. "
@@ -44,7 +47,10 @@ def verdict(results: Results, protocol: str) -> tuple[str, str]:
         contenders[(contenders["model"] == BASELINE) == is_it] for is_it in (False, True)
     )
     ranks = results.ranking[results.ranking["protocol"] == protocol]
-    parts = [in_a_sentence(name) for part, name in PART_NAMES.items() if part in set(ranks["part"])]
+    parts = [
+        in_a_sentence(part_name(part))
+        for part in parts_among(results.sites["kind"].iloc[0], ranks["part"])
+    ]
     subject = _listed(parts) + (", on average," if len(parts) > 1 else "")
     if lookup.empty:
         return "No model can be ranked.", "The timetable has no relative error to compare with."
@@ -56,11 +62,11 @@ def verdict(results: Results, protocol: str) -> tuple[str, str]:
         )
 
     best = learnt.iloc[0]
-    name = in_a_sentence(MODEL_NAMES[best["model"]])
+    name = in_a_sentence(MODEL_NAMES[best["model"]]).replace("extra trees", "extra-trees model")
     margin = round(baseline, 1) - round(best["mre_pct"], 1)
     detail = (
         f"The best model is the {name}, reading {INPUT_NAMES[best['inputs']]} "
-        f"({best['inputs']}). It misses {subject} by "
+        f"(the inputs “{best['inputs']}”). It misses {subject} by "
         f"{best['mre_pct']:.1f}% in a mean week. A timetable (lookup), which knows only what is "
         f"usual for the hour and the kind of day, misses by {baseline:.1f}%. Pooled over all "
         f"hours, they miss by {best['pooled_mre_pct']:.1f}% and "
@@ -79,3 +85,33 @@ def verdict(results: Results, protocol: str) -> tuple[str, str]:
         f"{margin / round(baseline, 1):.0%} less error.",
         detail,
     )
+
+
+def trust(verdicts: pd.DataFrame) -> tuple[str | None, list[str]]:
+    """For one measured site: a headline if some part is unreliable, and sentences on its parts."""
+    headline, sentences = None, []
+    for protocol, rows in verdicts.groupby("protocol", sort=False) if len(verdicts) else ():
+        named = {
+            verdict: _listed([in_a_sentence(part_name(part)) for part in alike["part"]])
+            for verdict, alike in rows.groupby("verdict")
+        }
+        clauses = [
+            words.format(named[verdict])
+            for verdict, words in (
+                (READS, "the model reads {} from the meter"),
+                (TIMETABLE, "a timetable suffices for {}"),
+                (UNRELIABLE, "estimates of {} are unreliable"),
+            )
+            if verdict in named
+        ]
+        if protocol == "rolling":
+            sentences.append(f"While the sub-meters stay on, {_listed(clauses)}.")
+        else:
+            sentences.append(
+                f"Trained once on a campaign and then left alone, {_listed(clauses)}; "
+                f"{rows['unfamiliar_pct'].iloc[0]:.0f}% of the later hours lie outside the weather "
+                "or load that it saw."
+            )
+        if set(named) == {UNRELIABLE} and len(sentences) == 1:
+            headline = f"Estimates of {named[UNRELIABLE]} from this meter are unreliable."
+    return headline, sentences

@@ -1,4 +1,4 @@
-"""A chapter: the sites of one study that have the same kind of meter."""
+"""A chapter: the sites of one study that have the same kind of meter, or one measured site."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,8 @@ from nitlm.report.figures import Figure
 from nitlm.report.site import SitePage, site_page
 from nitlm.report.style import PROTOCOL_NAMES
 from nitlm.results import Results
-from nitlm.series import PARTS
+from nitlm.series import parts_among
+from nitlm.study.experiment import MEASURED
 
 FEWEST_SITES_TO_BOX = 5
 HEAT_MAPS = 3
@@ -31,8 +32,9 @@ class Contest:
 
 @dataclass(frozen=True)
 class Chapter:
-    study: str
+    title: str
     kind: str
+    measured: bool
     results: Results
     headline: str
     paragraphs: list[str]
@@ -45,6 +47,8 @@ class Chapter:
 
 def chapter(results: Results) -> Chapter:
     study, kind = results.sites.iloc[0][["study", "kind"]]
+    measured = study == MEASURED
+    title, source = (results.sites.index[0], "metered") if measured else (study, "simulated")
     board, weekly = results.leaderboard, results.weekly_scores
     protocols = [name for name in PROTOCOL_NAMES if name in set(board["protocol"])]
     entrants = results.contenders(protocols[0]).index.tolist()
@@ -55,7 +59,7 @@ def chapter(results: Results) -> Chapter:
     mapped = _contrasting_sites(results.sites)
     for name, scores in weekly.groupby("site", sort=False):
         site = results.site(str(name))  # One at a time, so that its hours can be freed.
-        pages.append(site_page(site, best, scores))
+        pages.append(site_page(site, best, scores, source))
         if name in mapped:
             occupancy[mapped[str(name)]] = site.readings["occupant_kw"][site.estimates.index[0] :]
     top_kw = max((part_kw.max() for part_kw in occupancy.values()), default=0)
@@ -68,13 +72,26 @@ def chapter(results: Results) -> Chapter:
     contests = [
         _contest(results, protocol, part)
         for protocol in protocols
-        for part in PARTS[kind]
+        for part in parts_among(kind, board["part"])
         if len(_rows(board, protocol, part))
     ]
     costs = figures.costs(results.costs[results.costs["protocol"] == protocols[0]])
-    paragraphs = [answer.made_of(results, energy_kwh), detail]
+    paragraphs = [answer.made_of(results, energy_kwh, source), detail]
+    if measured:
+        warning, sentences = answer.trust(results.verdicts)
+        headline, paragraphs = warning or headline, [*paragraphs, *sentences]
     return Chapter(
-        study, kind, results, headline, paragraphs, best, contests, costs, heat_maps, pages
+        title,
+        kind,
+        measured,
+        results,
+        headline,
+        paragraphs,
+        best,
+        contests,
+        costs,
+        heat_maps,
+        pages,
     )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from plotly import graph_objects as go
 
 from nitlm.models import BASELINE
-from nitlm.report.style import MODEL_COLOURS, MODEL_NAMES, PART_COLOURS, PART_NAMES
+from nitlm.report.style import MODEL_COLOURS, MODEL_NAMES, part_colours, part_name
 
 Figure = dict[str, Any]
 
@@ -43,6 +43,11 @@ def _wall_clock(times: pd.Index) -> list[str]:
 def boxes(scores: pd.DataFrame) -> list[Figure]:
     """A chart for each metric, in which each row of `scores` is a point."""
     inputs = scores["inputs"].where(scores["model"] != BASELINE, "timetable")
+    metrics = BOXED
+    if scores["area_m2"].isna().any():
+        metrics = {
+            name.replace("w_m2", "kw"): title.replace("W/m²", "kW") for name, title in BOXED.items()
+        }
     first_learner = next((name for name in scores["model"] if name != BASELINE), BASELINE)
     return [
         _figure(
@@ -63,7 +68,7 @@ def boxes(scores: pd.DataFrame) -> list[Figure]:
             boxmode="group",
             showlegend=False,
         )
-        for metric, title in BOXED.items()
+        for metric, title in metrics.items()
     ]
 
 
@@ -123,12 +128,13 @@ def costs(table: pd.DataFrame) -> list[Figure]:
 
 
 def _stack(x: list[str], parts: pd.DataFrame) -> list[go.Bar]:
+    colours = part_colours(column.removesuffix("h") for column in parts.columns)
     return [
         go.Bar(
             x=x,
             y=_numbers(parts[column]),
-            name=PART_NAMES[part],
-            marker={"color": PART_COLOURS[part], "line_width": 0},
+            name=part_name(part),
+            marker={"color": colours[part], "line_width": 0},
         )
         for column in parts.columns
         for part in [column.removesuffix("h")]
@@ -151,13 +157,13 @@ def stacked_week(parts_kw: pd.DataFrame, limits_kw: tuple[float, float]) -> Figu
 
 
 def monthly_energy(parts_kwh: pd.DataFrame) -> Figure:
-    months = list(pd.PeriodIndex(parts_kwh.index).strftime("%b<br>%Y"))
+    months = list(pd.PeriodIndex(parts_kwh.index).strftime("%Y-%m-15"))
     return _figure(
         _stack(months, parts_kwh / 1000),
         "Month",
         "Energy (MWh)",
         barmode="relative",
-        xaxis={"type": "category", "tickangle": 0, "tickfont_size": 11},
+        xaxis={"type": "date", "tickformat": "%b<br>%Y", "ticklabelmode": "period"},
         showlegend=False,
         margin_t=10,
     )
@@ -170,7 +176,7 @@ def heat_map(part_kw: "pd.Series[float]", part: str, top_kw: float) -> Figure:
         x=[int(hour) + 0.5 for hour in table.columns],
         y=list(table.index.astype(str)),
         z=[_numbers(row) for _, row in table.iterrows()],
-        colorscale=[[0, "#fafafa"], [1, PART_COLOURS[part]]],
+        colorscale=[[0, "#fafafa"], [1, part_colours([part])[part]]],
         zmin=0,
         zmax=top_kw,
         colorbar={"title_text": "kW", "thickness": 10},

@@ -1,6 +1,9 @@
 """One name and one colour for each model and part. The palettes are safe for colour blindness:
 Okabe and Ito's for models, and Paul Tol's muted one for parts."""
 
+from collections.abc import Iterable
+from itertools import cycle
+
 from nitlm.models import MODELS
 
 _MODEL_PALETTE = ("#7f7f7f", "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9")
@@ -15,20 +18,38 @@ _PARTS = {
     "lighting_kw": ("Lighting", "#ddcc77"),
     "plug_kw": ("Plugs", "#44aa99"),
     "elevator_kw": ("Elevators", "#cc6677"),
+    "lighting_plug_kw": ("Lighting + plugs", "#ddcc77"),
+    "other_kw": ("Other", "#c8c8c8"),
     "remainder_kw": ("The rest", "#c8c8c8"),
 }
-PART_NAMES = {part: name for part, (name, _) in _PARTS.items()}
-PART_COLOURS = {part: colour for part, (_, colour) in _PARTS.items()}
+_SPARE_COLOURS = ("#999933", "#88ccee", "#aa4499", "#117733")
+
+
+def part_name(part: str) -> str:
+    """A user's own part is named by its series, which holds only letters, digits and `_`."""
+    return (
+        _PARTS[part][0]
+        if part in _PARTS
+        else part.removesuffix("_kw").replace("_", " ").capitalize()
+    )
+
+
+def part_colours(parts: Iterable[str]) -> dict[str, str]:
+    own = zip(sorted(set(parts) - set(_PARTS)), cycle(_SPARE_COLOURS))
+    return {part: colour for part, (_, colour) in _PARTS.items()} | dict(own)
+
 
 MODEL_NAMES = {name: name for name in MODELS} | {
     "lookup": "Timetable (lookup)",
     "rf": "Random forest",
+    "extra-trees": "Extra trees",
     "lstm": "LSTM",
     "gru": "GRU",
     "transformer": "Transformer",
 }
 PROTOCOL_NAMES = {
     "rolling": "Each week trained on the weeks before",
+    "frozen": "Trained once, on a campaign",
     "holdout": "80/20 split of hours",
     "holdout-days": "80/20 split of days",
 }

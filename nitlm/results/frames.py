@@ -4,11 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import column, func, literal_column, select, table
+from sqlalchemy import ColumnElement, column, func, literal_column, select, table
 
+from nitlm.series import TOTALS, parts_among
 from nitlm.store import tables
 from nitlm.store.database import reading
 from nitlm.store.rows import read_frame
+from nitlm.study.experiment import MEASURED
 
 Filter = str | Collection[str] | None
 _NUMBERS = r"_(kw|kwh|pct|m2|s|mib)$|^(precision|recall|f_score|value)$"
@@ -27,14 +29,58 @@ def view(name: str, columns: Collection[str] = ("*",), **filters: Filter) -> pd.
     return frame.astype(dict.fromkeys(frame.filter(regex=_NUMBERS), float))
 
 
-def scored_sites() -> pd.DataFrame:
-    """Every site that has a current result, by name."""
-    site, result = tables.site.c, tables.result.c
-    scored = select(result.site_id).where(result.is_current)
-    query = select(tables.site).where(site.id.in_(scored))
+def all_sites(*conditions: ColumnElement[bool]) -> pd.DataFrame:
+    """By name, without those that their study has dropped."""
+    site = tables.site.c
+    columns = [each for each in site if each.name not in ("id", "version", "details", "layouts")]
+    query = select(*columns).where(site.id.in_(select(tables.site_source.c.site_id)), *conditions)
     with reading() as connection:
         frame = read_frame(connection, query.order_by(site.study, site.id))
-    return frame.drop(columns="id").set_index("name").rename_axis("site")
+    return frame.astype({"area_m2": float}).set_index("name").rename_axis("site")
+
+
+def scored_sites() -> pd.DataFrame:
+    result = tables.result.c
+    return all_sites(tables.site.c.id.in_(select(result.site_id).where(result.is_current)))
+
+
+def labelled_sites() -> list[str]:
+    """The measured sites that have a meter and something to learn its parts from."""
+    kinds = all_sites(tables.site.c.study == MEASURED)["kind"]
+    series = coverage(list(kinds.index)).groupby("site")["series"].agg(set)
+    return [
+        str(name)
+        for name, own in series.items()
+        for kind in [kinds[str(name)]]
+        if TOTALS[kind] in own
+        and (parts_among(kind, own) or (kind == "cooling" and "occupants" in own))
+    ]
+
+
+def coverage(names: Collection[str] | None = None) -> pd.DataFrame:
+    """For each site and series: the first and last hour read, the hours between that were, and
+    the sum of the values, which for a power is kWh."""
+    site, row = tables.site.c, tables.reading.c
+    query = (
+        select(
+            site.name.label("site"),
+            row.series,
+            func.min(row.time_utc).label("first_utc"),
+            func.max(row.time_utc).label("last_utc"),
+            func.count().label("hours"),
+            func.sum(row.value).label("sum"),
+        )
+        .join_from(tables.site, tables.site_source)
+        .join(tables.reading, row.source_id == tables.site_source.c.source_id)
+        .group_by(site.name, row.series)
+        .order_by(site.name, row.series)
+    )
+    with reading() as connection:
+        frame = read_frame(
+            connection, query if names is None else query.where(site.name.in_(names))
+        )
+    span = (frame["last_utc"] - frame["first_utc"]).dt.total_seconds() / 3600 + 1
+    return frame.assign(coverage_pct=100 * frame["hours"] / span)
 
 
 def runs(studies: Collection[str], run_ids: Collection[int]) -> pd.DataFrame:
@@ -64,4 +110,4 @@ def failures(studies: Collection[str]) -> pd.DataFrame:
         .order_by(failure.id)
     )
     with reading() as connection:
-        return read_frame(connection, query)
+        return read_frame(connection, query).astype({"site": "str"})

@@ -12,12 +12,15 @@ from nitlm.errors import InputError, suggest
 from nitlm.models import BASELINE, MODELS
 from nitlm.results import frames
 from nitlm.results.site import SiteResults
+from nitlm.store import live_models
+from nitlm.store.database import reading
+from nitlm.verdicts import best_method, verdicts
 
 CONTEST = ["study", "protocol", "part"]
 ENTRANT = ["model", "inputs"]
 MEANS = (
     *("mre_pct", "lookup_mre_pct", "pooled_mre_pct", "lookup_pooled_mre_pct"),
-    *("mae_w_m2", "rmse_w_m2", "f_score", "fit_s", "inference_s"),
+    *("mae_kw", "rmse_kw", "mae_w_m2", "rmse_w_m2", "f_score", "fit_s", "inference_s"),
 )
 
 
@@ -32,7 +35,7 @@ class Results:
         """Everything in the store, or only these studies and sites."""
         known = frames.scored_sites()
         if known.empty:
-            raise InputError("the store has no results yet; run a sweep first")
+            raise InputError("the store has no results yet; run a sweep or a backtest first")
         chosen = known
         for what, given in (("study", studies), ("site", sites)):
             names = [given] if isinstance(given, str) else list(given)
@@ -106,6 +109,31 @@ class Results:
         return table[kept].rename(columns=renamed)
 
     @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """For each site and part, under `rolling` and `frozen`: how far to trust its best model."""
+        weekly = self.weekly_scores
+        tables = [
+            verdicts(scores, *best_method(scores)).assign(site=site, protocol=protocol)
+            for protocol in ("rolling", "frozen")
+            for site, scores in weekly[weekly["protocol"] == protocol].groupby("site", sort=False)
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        return frames.coverage(list(self.sites.index))
+
+    @cached_property
+    def flags(self) -> pd.DataFrame:
+        return frames.view("flags", site=list(self.sites.index)).sort_values(["site", "first_utc"])
+
+    @cached_property
+    def live_models(self) -> pd.DataFrame:
+        with reading() as connection:
+            models = live_models.listed(connection, list(self.sites.index))
+        return models[models["is_live"]]
+
+    @cached_property
     def costs(self) -> pd.DataFrame:
         """Mean seconds for one fit and its inference, and the most memory that a batch took."""
         return (
@@ -129,7 +157,9 @@ class Results:
 
     @cached_property
     def failures(self) -> pd.DataFrame:
-        return frames.failures(set(self.sites["study"]))
+        failed = frames.failures(set(self.sites["study"]))
+        # A simulated site that failed has no results, but still belongs to its study.
+        return failed[failed["site"].isin(self.sites.index) | failed["site"].str.contains("/")]
 
     def contenders(self, protocol: str) -> pd.DataFrame:
         """`ranking` averaged over the parts that every model has; `lookup` wins a tie."""

@@ -6,7 +6,9 @@ from functools import cached_property
 import pandas as pd
 
 from nitlm.results.frames import view
-from nitlm.series import PARTS, TOTALS, Kind
+from nitlm.series import TOTALS, Kind, parts_among
+from nitlm.store import sites
+from nitlm.store.database import reading
 
 REMAINDER = "remainder_kw"
 _KEY = ["protocol", "model", "inputs", "part"]
@@ -20,20 +22,32 @@ class SiteResults:
     kind: Kind
     timezone: str
 
+    def _local(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.tz_convert(self.timezone).rename_axis(index="time")
+
     @cached_property
     def readings(self) -> pd.DataFrame:
-        """The meter, its parts and the outdoor temperature."""
-        series = [TOTALS[self.kind], *PARTS[self.kind], "outdoor_c"]
-        long = view("readings", ["series", "time_utc", "value"], site=self.name, series=series)
-        table = long.pivot(index="time_utc", columns="series", values="value")
-        return table.reindex(columns=series).tz_convert(self.timezone).rename_axis(index="time")
+        """The meter, its parts and the outdoor temperature, as the models saw them."""
+        with reading() as connection:
+            site = sites.load(connection, sites.get(connection, self.name))
+        hours = site.hours.rename(columns={"total_kw": TOTALS[self.kind]})
+        return self._local(hours.reindex(columns=[TOTALS[self.kind], *site.parts, "outdoor_c"]))
+
+    @cached_property
+    def _estimated(self) -> pd.DataFrame:
+        long = view("estimates", [*_KEY, "time_utc", "estimate_kw", "unfamiliar"], site=self.name)
+        table = long.astype({"unfamiliar": float}).pivot(index="time_utc", columns=_KEY)
+        return self._local(table.sort_index(axis="columns"))
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """kW, with a column for each protocol, model, input set and part."""
-        long = view("estimates", [*_KEY, "time_utc", "estimate_kw"], site=self.name)
-        table = long.pivot(index="time_utc", columns=_KEY, values="estimate_kw")
-        return table.sort_index(axis="columns").tz_convert(self.timezone).rename_axis(index="time")
+        return pd.DataFrame(self._estimated["estimate_kw"])
+
+    @cached_property
+    def unfamiliar(self) -> pd.DataFrame:
+        """For each of `estimates`, whether its hour lies outside what the model was trained on."""
+        return pd.DataFrame(self._estimated["unfamiliar"] == 1)
 
     def split(self, method: tuple[str, str, str] | None = None) -> pd.DataFrame:
         """The meter's parts, kW: the actual ones, or those of a protocol, model and input set.
@@ -42,7 +56,7 @@ class SiteResults:
         part that was not estimated.
         """
         source = self.readings if method is None else pd.DataFrame(self.estimates[method])
-        parts = source[[part for part in PARTS[self.kind] if part in source]].dropna()
+        parts = source[list(parts_among(self.kind, source.columns))].dropna()
         if self.kind == "cooling":
             parts[REMAINDER] = self.readings[TOTALS[self.kind]] - parts.sum(axis="columns")
         return parts.rename_axis(columns=None)

@@ -14,7 +14,7 @@ from nitlm.fingerprint import fingerprint
 from nitlm.home import home
 from nitlm.simulation.outputs import Outputs, read_outputs
 
-TIMEOUT_S = 900
+TIMEOUT_S = 1800
 # SIGHUP, SIGINT, SIGKILL and SIGTERM come from outside. Any other signal is a crash on this input.
 KILLED = (-1, -2, -9, -15)
 
@@ -49,26 +49,27 @@ def _version(program: Path) -> str:
     return found[1]
 
 
-def run(files: Mapping[str, str], timeout_s: float = TIMEOUT_S) -> Outputs:
+def run(files: Mapping[str, bytes], timeout_s: float = TIMEOUT_S) -> Outputs:
     """Simulate `in.idf` with `in.epw` in a private folder, which is kept if the input fails."""
     with tempfile.TemporaryDirectory(prefix="energyplus-") as name:
         folder = Path(name)
-        for file, text in files.items():
-            (folder / file).write_text(text, encoding="utf-8")
+        for file, content in files.items():
+            (folder / file).write_bytes(content)
+        templates = re.search(rb"(?im)^\s*HVACTemplate:", files["in.idf"])
         try:
-            warnings = _simulate(folder, timeout_s)
+            warnings = _simulate(folder, ["--expandobjects"] if templates else [], timeout_s)
             return read_outputs(folder / "eplusout.sql", warnings)
         except SimulationError as error:
-            kept = home() / "failed" / fingerprint(dict(files))[:12]
+            kept = home() / "failed" / fingerprint(*files.values())[:12]
             shutil.copytree(folder, kept, dirs_exist_ok=True)
             raise SimulationError(f"{error}\nIts files are kept in {kept}") from None
 
 
-def _simulate(folder: Path, timeout_s: float) -> list[str]:
+def _simulate(folder: Path, options: list[str], timeout_s: float) -> list[str]:
     """Run the program to its end, and return its warnings."""
     try:
         process = subprocess.run(
-            [executable(), "--weather", "in.epw", "in.idf"],
+            [executable(), *options, "--weather", "in.epw", "in.idf"],
             cwd=folder,
             capture_output=True,
             encoding="utf-8",

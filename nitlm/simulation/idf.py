@@ -1,17 +1,21 @@
-"""An IDF under construction: the run period, outputs and schedules that every model needs."""
+"""An IDF being edited, and the run period, outputs and schedules that nitlm puts in one."""
 
 import io
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from eppy.modeleditor import IDF
 
+from nitlm.errors import InputError
 from nitlm.simulation import energyplus
-from nitlm.simulation.outputs import VARIABLES
+from nitlm.simulation.outputs import GAINS, IDEAL_COOLING, IDEAL_HEATING, ZONE_C
 from nitlm.simulation.period import LEAP_YEAR_HOURS, Period
 
 # eppy keeps the parsed data dictionary on its class, and fills it in lazily.
@@ -20,17 +24,30 @@ _UNUSED_FILES = ("MTR", "ESO", "EIO", "Tabular", "JSON", "AUDIT", "BND", "RDD", 
 
 
 class Idf:
-    """Only numbers and fixed names go in, so no text of a user's can change its meaning."""
+    """Only numbers and fixed names are added, so no text from a study can change its meaning."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
         if IDF.getiddname() is None:
             IDF.setiddname(str(energyplus.executable().parent / "Energy+.idd"))
-        self._idf = IDF(io.StringIO(""))
+        try:
+            self._idf = IDF(io.StringIO(text))
+        except Exception as error:  # eppy has no error class of its own for a bad file.
+            raise InputError(f"it is not a valid IDF ({error!r})") from None
+        # eppy would drop what it does not know.
+        kinds = (each.partition(",")[0].strip() for each in re.sub(r"!.*", "", text).split(";"))
+        for kind in filter(None, kinds):
+            if kind.upper() not in self._idf.idfobjects:
+                raise InputError(f"EnergyPlus has no object '{kind:.60}'")
 
     def add(self, kind: str, **fields: object) -> None:
         # Rounding keeps the text, and so the cache key, the same on every processor.
         rounded = {k: round(v, 6) if isinstance(v, float) else v for k, v in fields.items()}
         self._idf.newidfobject(kind.upper(), defaultvalues=False, **rounded)
+
+    def add_output(self, variable: str, key: str = "*") -> None:
+        self.add(
+            "Output:Variable", Key_Value=key, Variable_Name=variable, Reporting_Frequency="Hourly"
+        )
 
     def constant(self, name: str, value: float) -> str:
         self.add(
@@ -38,38 +55,73 @@ class Idf:
         )
         return name
 
-    def text(self) -> str:
-        """The file, less the constructions that no surface uses: EnergyPlus warns of those."""
-        objects = self._idf.idfobjects
-        surfaces = [*objects["BUILDINGSURFACE:DETAILED"], *objects["FENESTRATIONSURFACE:DETAILED"]]
+    def objects(self, *kinds: str, prefix: str | None = None) -> list[Any]:
+        """The objects of these kinds, and of every kind that starts with `prefix`."""
+        found = self._idf.idfobjects
+        more = [kind for kind in found if prefix and kind.upper().startswith(prefix)]
+        return [each for kind in (*kinds, *more) for each in found[kind.upper()]]
+
+    def remove(self, kinds: re.Pattern[str]) -> None:
+        for each in self.objects(
+            *(kind for kind in self._idf.idfobjects if kinds.match(kind.upper()))
+        ):
+            self._idf.removeidfobject(each)
+
+    def remove_unused_constructions(self) -> None:
+        surfaces = self.objects("BuildingSurface:Detailed", "FenestrationSurface:Detailed")
         used = {surface.Construction_Name for surface in surfaces}
-        for construction in list(objects["CONSTRUCTION"]):
+        for construction in self.objects("Construction"):
             if construction.Name not in used:
                 self._idf.removeidfobject(construction)
-        return str(self._idf.idfstr())
+
+    def text(self) -> str:
+        """As eppy would write it, which takes it half a minute for a real model."""
+        lines = []
+        for each in self.objects(*self._idf.idfobjects):
+            kind, *values = each.obj
+            lines.append(f"\n{kind}{',' if values else ';'}")
+            names = chain(each.objls[1:], repeat(""))
+            for number, (value, name) in enumerate(zip(values, names, strict=False), start=1):
+                field = f"{value}{',' if number < len(values) else ';'}"
+                lines.append(f"    {field:<25} !- {name.replace('_', ' ')}")
+        return "\n".join(lines) + "\n"
 
 
 @contextmanager
-def new_idf(period: Period, schedules: pd.DataFrame) -> Iterator[Idf]:
-    """An IDF that runs `period`, with a schedule named for each column of `schedules`."""
+def editing(text: str = "") -> Iterator[Idf]:
+    with _EPPY_LOCK:
+        yield Idf(text)
+
+
+def add_run(idf: Idf, period: Period, variables: Iterable[str]) -> None:
+    """Run `period`, with hourly output to SQLite. A model's own summer time and holidays stay."""
     # EnergyPlus 25.2 stops a day short when a run passes from a leap year into the next.
     end = period.last_day + timedelta(days=period.last_day.year > period.start.year)
-    with _EPPY_LOCK:
-        idf = Idf()
+    idf.add(
+        "RunPeriod",
+        Name="season",
+        Begin_Year=period.start.year,
+        Begin_Month=period.start.month,
+        Begin_Day_of_Month=period.start.day,
+        End_Year=end.year,
+        End_Month=end.month,
+        End_Day_of_Month=end.day,
+        Use_Weather_File_Holidays_and_Special_Days="No",
+        Use_Weather_File_Daylight_Saving_Period="No",
+    )
+    idf.add("OutputControl:Files", **{f"Output_{name}": "No" for name in _UNUSED_FILES})
+    idf.add("Output:SQLite", Option_Type="Simple")
+    for variable in variables:
+        idf.add_output(variable)
+
+
+@contextmanager
+def new_model(period: Period, schedules: pd.DataFrame, files: dict[str, bytes]) -> Iterator[Idf]:
+    """An empty model with a schedule for each column. When the block ends it is put in `files`."""
+    with editing() as idf:
         idf.add("Version", Version_Identifier=".".join(energyplus.version().split(".")[:2]))
         idf.add("Timestep", Number_of_Timesteps_per_Hour=4)
-        idf.add(
-            "RunPeriod",
-            Name="season",
-            Begin_Year=period.start.year,
-            Begin_Month=period.start.month,
-            Begin_Day_of_Month=period.start.day,
-            End_Year=end.year,
-            End_Month=end.month,
-            End_Day_of_Month=end.day,
-            Use_Weather_File_Holidays_and_Special_Days="No",
-            Use_Weather_File_Daylight_Saving_Period="No",
-        )
+        add_run(idf, period, [*GAINS.values(), IDEAL_COOLING, IDEAL_HEATING, ZONE_C])
         idf.add("ScheduleTypeLimits", Name="any")
         for number, name in enumerate(schedules.columns, start=1):
             idf.add(
@@ -82,22 +134,13 @@ def new_idf(period: Period, schedules: pd.DataFrame) -> Iterator[Idf]:
                 Number_of_Hours_of_Data=LEAP_YEAR_HOURS,
                 Adjust_Schedule_for_Daylight_Savings="No",
             )
-        idf.add("OutputControl:Files", **{f"Output_{name}": "No" for name in _UNUSED_FILES})
-        idf.add("Output:SQLite", Option_Type="Simple")
-        for variable in VARIABLES.values():
-            idf.add(
-                "Output:Variable",
-                Key_Value="*",
-                Variable_Name=variable,
-                Reporting_Frequency="Hourly",
-            )
         yield idf
+        idf.remove_unused_constructions()  # EnergyPlus warns of them.
+        files["in.idf"] = idf.text().encode()
 
-
-def schedule_file(period: Period, schedules: pd.DataFrame) -> str:
-    """`schedules.csv`. EnergyPlus looks a schedule up by its date in a leap year, in any year."""
+    # EnergyPlus looks a schedule up by its date in a leap year, in any year.
     table = np.zeros((LEAP_YEAR_HOURS, schedules.shape[1]))
     table[period.slots] = schedules.to_numpy()
-    text = io.StringIO()
+    text = io.BytesIO()
     np.savetxt(text, table, "%.9g", ",", header=",".join(schedules.columns), comments="")
-    return text.getvalue()
+    files["schedules.csv"] = text.getvalue()

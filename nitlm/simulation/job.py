@@ -1,7 +1,7 @@
 """One EnergyPlus run, from its input files to a site's readings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -9,37 +9,32 @@ import pandas as pd
 from nitlm.errors import SimulationError
 from nitlm.fingerprint import code_version, fingerprint
 from nitlm.simulation import energyplus
-from nitlm.simulation.idf import schedule_file
+from nitlm.simulation.outputs import Outputs
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`to_series` turns EnergyPlus's hourly outputs into the site's series.
+    """`model` is `in.idf` and the files that it reads. `to_series` gives the site's series.
 
     `settings` holds whatever `to_series` depends on that the input files do not.
     """
 
     period: Period
     weather: Weather
-    idf: str
-    schedules: pd.DataFrame
-    to_series: Callable[[pd.DataFrame], pd.DataFrame]
+    model: Mapping[str, bytes]
+    to_series: Callable[[Outputs], pd.DataFrame]
     settings: object = None
 
     @cached_property
-    def files(self) -> dict[str, str]:
-        return {
-            "in.idf": self.idf,
-            "in.epw": self.weather.epw(self.period),
-            "schedules.csv": schedule_file(self.period, self.schedules),
-        }
+    def files(self) -> dict[str, bytes]:
+        return {**self.model, "in.epw": self.weather.epw(self.period).encode()}
 
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(
-            self.files,
+            *self.files.values(),
             self.period,
             self.settings,
             self.weather.missing(self.period),
@@ -47,12 +42,21 @@ class Job:
             code_version("simulation/*.py"),
         )
 
-    def run(self) -> tuple[pd.DataFrame, list[str]]:
-        """The season's readings, without the run-in, and EnergyPlus's warnings."""
+    def simulate(self) -> Outputs:
+        """EnergyPlus's outputs for the hours of the period, in UTC."""
         outputs = energyplus.run(self.files)
         absent = self.period.standard.difference(pd.DatetimeIndex(outputs.hourly.index))
         if len(absent):
             raise SimulationError(f"EnergyPlus left out {len(absent)} hours, from {absent[0]}")
-        series = self.to_series(outputs.hourly.loc[self.period.standard].set_axis(self.period.utc))
-        readings = series.join(self.weather.readings(self.period))
-        return readings[self.period.in_season], outputs.warnings
+        hourly = outputs.hourly.loc[self.period.standard].set_axis(self.period.utc)
+        return replace(outputs, hourly=hourly)
+
+    def readings(self, outputs: Outputs) -> pd.DataFrame:
+        """The season's series and weather, without the run-in."""
+        series = self.to_series(outputs).join(self.weather.readings(self.period))
+        return series[self.period.in_season]
+
+    def run(self) -> tuple[pd.DataFrame, list[str]]:
+        """The readings, and EnergyPlus's warnings."""
+        outputs = self.simulate()
+        return self.readings(outputs), outputs.warnings

@@ -57,12 +57,19 @@ def hybrid_attendance(days: int, rng: np.random.Generator) -> npt.NDArray[np.flo
 
 
 def floor_schedules(
-    calendar: pd.DataFrame, floor: Floor, table: Schedules, seed: int
+    calendar: pd.DataFrame,
+    floor: Floor,
+    table: Schedules,
+    seed: int,
+    logged: npt.NDArray[np.bool_] | None = None,
 ) -> pd.DataFrame:
-    """`hvac_on`, and `people`, `lighting` and `equipment` as fractions of their maxima."""
+    """`hvac_on`, and `people`, `lighting` and `equipment` as fractions of their maxima.
+
+    `logged` is when the HVAC really ran, if that is known.
+    """
     hours_rng, attendance_rng, noise_rng = np.random.default_rng(seed).spawn(3)
     irregularity = floor.irregularity if floor.pattern == "irregular" else 0
-    on = hvac_hours(calendar, irregularity, hours_rng)
+    on = hvac_hours(calendar, irregularity, hours_rng) if logged is None else logged
 
     day, days = pd.factorize(calendar["day"])
     attendance = np.ones(len(calendar))

@@ -3,20 +3,13 @@
 import pandas as pd
 
 from nitlm.simulation.fabric import add_fabric, add_storey
-from nitlm.simulation.idf import new_idf
+from nitlm.simulation.idf import new_model
 from nitlm.simulation.job import Job
+from nitlm.simulation.outputs import IDEAL_COOLING, Outputs
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
 from nitlm.simulation.zones import ZoneUse, add_use
 from nitlm.study.office import Floor, Office
-
-SERIES = {
-    "cooling_kw": "cooling_kw",
-    "people_kw": "occupant_kw",
-    "lighting_kw": "lighting_heat_kw",
-    "equipment_kw": "equipment_heat_kw",
-    "zone_c": "zone_c",
-}
 
 
 def floor_job(
@@ -32,7 +25,8 @@ def floor_job(
         infiltration_ach=office.envelope.infiltration_ach,
         cooling_setpoint_c=office.cooling_setpoint_c,
     )
-    with new_idf(period, schedules) as idf:
+    files: dict[str, bytes] = {}
+    with new_model(period, schedules, files) as idf:
         add_fabric(idf, office.envelope)
         add_storey(
             idf,
@@ -42,9 +36,12 @@ def floor_job(
             roof=floor.level == office.storeys,
         )
         add_use(idf, "office", use)
-        text = idf.text()
 
-    def to_series(hourly: pd.DataFrame) -> pd.DataFrame:
-        return hourly[list(SERIES)].rename(columns=SERIES).assign(hvac_on=schedules["hvac_on"])
+    def to_series(outputs: Outputs) -> pd.DataFrame:
+        return outputs.gains().assign(
+            cooling_kw=outputs.kw(IDEAL_COOLING),
+            zone_c=outputs.zone_c(),
+            hvac_on=schedules["hvac_on"],
+        )
 
-    return Job(period, weather, text, schedules, to_series)
+    return Job(period, weather, files, to_series)

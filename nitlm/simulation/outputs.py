@@ -1,6 +1,7 @@
 """EnergyPlus's SQLite output, after the Output Details guide's "eplusout.sql"."""
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,60 +10,73 @@ import pandas as pd
 
 from nitlm.errors import SimulationError
 
-# Output variables, by the name that we give them.
 GAINS = {
-    "people_kw": "Zone People Total Heating Energy",
-    "lighting_kw": "Zone Lights Total Heating Energy",
-    "equipment_kw": "Zone Electric Equipment Total Heating Energy",
+    "occupant_kw": "Zone People Total Heating Energy",
+    "lighting_heat_kw": "Zone Lights Total Heating Energy",
+    "equipment_heat_kw": "Zone Electric Equipment Total Heating Energy",
 }
-LOADS = {
-    "cooling_kw": "Zone Ideal Loads Supply Air Total Cooling Energy",
-    "heating_kw": "Zone Ideal Loads Supply Air Total Heating Energy",
-}
-VARIABLES = {**GAINS, **LOADS, "zone_c": "Zone Mean Air Temperature"}
+IDEAL_COOLING = "Zone Ideal Loads Supply Air Total Cooling Energy"
+IDEAL_HEATING = "Zone Ideal Loads Supply Air Total Heating Energy"
+ZONE_C = "Zone Mean Air Temperature"
 JOULES_PER_KWH = 3.6e6
 
-_HOURLY_WEATHER_RUN = """
-    SELECT TimeIndex, Year, Month, Day, Hour, Name, KeyValue, Value
-    FROM ReportData
-    JOIN ReportDataDictionary USING (ReportDataDictionaryIndex)
-    JOIN Time USING (TimeIndex)
-    JOIN EnvironmentPeriods USING (EnvironmentPeriodIndex)
-    WHERE EnvironmentType = 3 AND ReportingFrequency = 'Hourly' AND NOT coalesce(WarmupFlag, 0)
-"""
-_ZONES = "SELECT ZoneName, Multiplier * ListMultiplier AS copies, FloorArea FROM Zones"
+_QUERIES = (
+    """SELECT TimeIndex, Year, Month, Day, Hour
+    FROM Time JOIN EnvironmentPeriods USING (EnvironmentPeriodIndex)
+    WHERE EnvironmentType = 3 AND IntervalType = 1 AND NOT coalesce(WarmupFlag, 0)""",
+    """SELECT ReportDataDictionaryIndex, upper(Name) AS name, upper(KeyValue) AS key
+    FROM ReportDataDictionary WHERE ReportingFrequency = 'Hourly'""",
+    "SELECT TimeIndex, ReportDataDictionaryIndex AS variable, Value FROM ReportData",
+    "SELECT ZoneName, Multiplier * ListMultiplier AS copies, FloorArea FROM Zones",
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """`hourly` holds `VARIABLES` for all zones, by the start of each hour in standard time."""
+    """The weather run alone: `hourly` has a column for each variable and key, in upper case."""
 
     hourly: pd.DataFrame
+    zones: pd.DataFrame
     warnings: list[str]
+
+    def _table(
+        self, variable: str, keys: Sequence[str] | None, optional: bool = False
+    ) -> pd.DataFrame:
+        chosen = self.hourly.columns.get_level_values("name") == variable.upper()
+        if not (chosen.any() or optional):
+            raise SimulationError(f"EnergyPlus gave no hourly '{variable}' for a weather run")
+        table = self.hourly.loc[:, chosen].droplevel("name", axis="columns")
+        return table if keys is None else table.filter(list(keys))
+
+    def kw(
+        self, variable: str, keys: Sequence[str] | None = None, optional: bool = False
+    ) -> "pd.Series[float]":
+        """An energy, summed over keys. Ideal loads and meters include zone multipliers."""
+        return self._table(variable, keys, optional).sum(axis="columns") / JOULES_PER_KWH
+
+    def zone_kw(self, variable: str, zones: Sequence[str] | None = None) -> "pd.Series[float]":
+        """A zone variable for all copies of the zones: EnergyPlus reports it for one."""
+        joules = self._table(variable, zones, optional=True).mul(self.zones["copies"])
+        return joules.sum(axis="columns").astype(float) / JOULES_PER_KWH
+
+    def gains(self, zones: Sequence[str] | None = None) -> pd.DataFrame:
+        return pd.DataFrame({name: self.zone_kw(each, zones) for name, each in GAINS.items()})
+
+    def zone_c(self, zones: Sequence[str] | None = None) -> "pd.Series[float]":
+        table = self._table(ZONE_C, zones)
+        area_m2 = (self.zones["copies"] * self.zones["FloorArea"])[table.columns]
+        return table.mul(area_m2 / area_m2.sum()).sum(axis="columns")
 
 
 def read_outputs(path: Path, warnings: list[str]) -> Outputs:
-    """Read the weather run alone, with every quantity counted for all copies of a zone."""
+    """By the start of each hour in standard time."""
     if not path.exists():
         raise SimulationError("EnergyPlus wrote no eplusout.sql")
     with closing(sqlite3.connect(path)) as connection:
-        rows = pd.read_sql(_HOURLY_WEATHER_RUN, connection)
-        zones = pd.read_sql(_ZONES, connection, index_col="ZoneName")
-    table = rows.pivot(index="TimeIndex", columns=["Name", "KeyValue"], values="Value")
-    for variable in VARIABLES.values():
-        if variable not in set(rows["Name"]):
-            raise SimulationError(f"EnergyPlus gave no hourly '{variable}' for a weather run")
-
-    def weighted_sum(variable: str, weights: "pd.Series[float]") -> "pd.Series[float]":
-        return pd.DataFrame(table[variable]).mul(weights).sum(axis="columns")
-
-    # EnergyPlus reports a zone's gains for one copy, but its HVAC loads for all of them.
-    area_m2 = zones["copies"] * zones["FloorArea"]
-    joules = {name: weighted_sum(variable, zones["copies"]) for name, variable in GAINS.items()}
-    for name, variable in LOADS.items():
-        joules[name] = pd.DataFrame(table[variable]).sum(axis="columns")
-    hourly = pd.DataFrame(joules) / JOULES_PER_KWH
-    hourly["zone_c"] = weighted_sum(VARIABLES["zone_c"], area_m2 / area_m2.sum())
-    stamps = rows.groupby("TimeIndex")[["Year", "Month", "Day", "Hour"]].first()
-    starts = pd.to_datetime(stamps) - pd.Timedelta(hours=1)  # Hour 13 ends at 13:00.
-    return Outputs(hourly.set_axis(pd.DatetimeIndex(starts)), warnings)
+        times, names, values, zones = (pd.read_sql(query, connection) for query in _QUERIES)
+    times, names, zones = (table.set_index(table.columns[0]) for table in (times, names, zones))
+    hourly = values.pivot(index="TimeIndex", columns="variable", values="Value")
+    hourly = hourly.reindex(index=times.index, columns=names.index)
+    hourly.columns = pd.MultiIndex.from_frame(names.fillna(""))
+    starts = pd.to_datetime(times) - pd.Timedelta(hours=1)  # Hour 13 ends at 13:00.
+    return Outputs(hourly.set_axis(pd.DatetimeIndex(starts)), zones, warnings)

@@ -1,28 +1,57 @@
-"""From a study's site and a year to the job that simulates it."""
+"""From a study's sites and a year to the job that simulates them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
 
 from nitlm.fingerprint import derive_seed
 from nitlm.public_holidays import public_holidays
+from nitlm.simulation import hvac_log
 from nitlm.simulation.job import Job
 from nitlm.simulation.occupancy import floor_schedules
 from nitlm.simulation.office import floor_job
+from nitlm.simulation.own_model import own_jobs
 from nitlm.simulation.period import Period
 from nitlm.simulation.tower import tower_job, tower_schedules
 from nitlm.simulation.weather import Weather
 from nitlm.site import local_calendar
+from nitlm.study.office import Floor
+from nitlm.study.own_model import OwnModel
 from nitlm.study.schema import SitePlan
 from nitlm.study.tower import Tower
 
 
-def plan_job(site: SitePlan, year: int, weather: Weather, seed: int) -> Job:
-    building, place = site.building, site.place
-    period = Period(*building.season_days(year), place.timezone)
-    holidays = public_holidays(place.country, range(year - 1, year + 2))
-    calendar = local_calendar(period.utc, place.timezone, holidays)
+@dataclass(frozen=True)
+class Inputs:
+    """What one simulation reads besides its settings: the weather, and an IDF or an HVAC log."""
+
+    weather: Weather
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def period_of(site: SitePlan, year: int) -> Period:
+    return Period(*site.building.season_days(year), site.place.timezone)
+
+
+def calendar_of(site: SitePlan, year: int) -> pd.DataFrame:
+    holidays = public_holidays(site.place.country, range(year - 1, year + 2))
+    return local_calendar(period_of(site, year).utc, site.place.timezone, holidays)
+
+
+def plan_jobs(sites: list[SitePlan], year: int, inputs: Inputs, seed: int) -> list[Job]:
+    """A job for each of the sites of one simulation. They all have the same input files."""
+    site, building, period = sites[0], sites[0].building, period_of(sites[0], year)
+    if isinstance(building, OwnModel):
+        return own_jobs(building, period, inputs.weather, inputs.files)
+    calendar = calendar_of(site, year)
     if isinstance(building, Tower):
         seed = derive_seed(seed, building.name, year)
         schedules = tower_schedules(calendar, building.schedules, seed)
-        return tower_job(building, period, weather, schedules)
-    assert site.floor
+        return [tower_job(building, period, inputs.weather, schedules)]
+    assert isinstance(site.floor, Floor)
     seed = derive_seed(seed, building.name, site.floor.level, year)
-    schedules = floor_schedules(calendar, site.floor, building.schedules, seed)
-    return floor_job(building, site.floor, period, weather, schedules)
+    logged = np.frombuffer(inputs.files[hvac_log.FILE], bool) if site.floor.hvac_log else None
+    schedules = floor_schedules(calendar, site.floor, building.schedules, seed, logged)
+    return [floor_job(building, site.floor, period, inputs.weather, schedules)]

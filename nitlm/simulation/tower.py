@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from nitlm.simulation.fabric import add_door, add_fabric, add_storey
-from nitlm.simulation.idf import new_idf
+from nitlm.simulation.idf import new_model
 from nitlm.simulation.job import Job
+from nitlm.simulation.outputs import IDEAL_COOLING, IDEAL_HEATING, Outputs
 from nitlm.simulation.period import Period
 from nitlm.simulation.plant import plant_power
 from nitlm.simulation.weather import Weather
@@ -49,7 +50,8 @@ def tower_job(tower: Tower, period: Period, weather: Weather, schedules: pd.Data
     copies = {1: 1, tower.storeys: 1}
     if tower.storeys > 2:
         copies[(tower.storeys + 1) // 2] = tower.storeys - 2
-    with new_idf(period, schedules.drop(columns="elevator")) as idf:
+    files: dict[str, bytes] = {}
+    with new_model(period, schedules.drop(columns="elevator"), files) as idf:
         add_fabric(idf, tower.envelope)
         for level, count in copies.items():
             zones_m2 = {
@@ -61,14 +63,13 @@ def tower_job(tower: Tower, period: Period, weather: Weather, schedules: pd.Data
             for zone, use in uses.items():
                 add_use(idf, f"{zone} {level}", use)
         add_door(idf, "hall 1", tower.envelope, tower.area_m2 / tower.storeys, tower.door_u)
-        text = idf.text()
 
     def equation_12(fraction: str, watts_per_m2: float) -> "pd.Series[float]":
         return schedules[fraction] * watts_per_m2 * tower.area_m2 / 1000
 
-    def to_series(hourly: pd.DataFrame) -> pd.DataFrame:
-        in_season = hourly[period.in_season]
-        plant = plant_power(in_season["cooling_kw"] + in_season["heating_kw"], tower.plant)
+    def to_series(outputs: Outputs) -> pd.DataFrame:
+        cooling_kw, heating_kw = outputs.kw(IDEAL_COOLING), outputs.kw(IDEAL_HEATING)
+        plant = plant_power((cooling_kw + heating_kw)[period.in_season], tower.plant)
         parts = pd.DataFrame(
             {
                 "hvac_kw": plant.sum(axis="columns"),
@@ -84,16 +85,16 @@ def tower_job(tower: Tower, period: Period, weather: Weather, schedules: pd.Data
         return parts.assign(
             electricity_kw=parts.sum(axis="columns"),
             hvac_on=schedules["hvac_on"],
-            **hourly[["cooling_kw", "heating_kw", "zone_c"]],
+            cooling_kw=cooling_kw,
+            heating_kw=heating_kw,
+            zone_c=outputs.zone_c(),
         )
 
     outside_the_idf = (
         tower.plant.model_dump(),
         equation_12("elevator", tower.core_share * levels.elevator_w_m2).round(6).tolist(),
     )
-    return Job(
-        period, weather, text, schedules.drop(columns="elevator"), to_series, outside_the_idf
-    )
+    return Job(period, weather, files, to_series, outside_the_idf)
 
 
 def _use(tower: Tower, m2_per_person: float, lighting_w_m2: float, plug_w_m2: float) -> ZoneUse:

@@ -46,6 +46,7 @@ class Weather:
     source: str
     content: bytes
     location: tuple[str, ...]
+    ground: str
     fields: pd.DataFrame
     values: pd.DataFrame
 
@@ -84,17 +85,32 @@ class Weather:
         leap = bool(period.standard.is_leap_year.any())
         if not leap:
             fields = fields.drop(index=list(LEAP_DAY))
-        header = [
-            ",".join(["LOCATION", *self.location]),
-            "DESIGN CONDITIONS,0",
-            "TYPICAL/EXTREME PERIODS,0",
-            "GROUND TEMPERATURES,0",
-            f"HOLIDAYS/DAYLIGHT SAVINGS,{'Yes' if leap else 'No'},0,0,0",
-            "COMMENTS 1,",
-            "COMMENTS 2,",
-            "DATA PERIODS,1,1,Data,Sunday,1/1,12/31",
-        ]
-        return "\n".join([*header, *map(",".join, fields.to_numpy().tolist()), ""])
+        return _text(self.location, self.ground, fields, leap)
+
+    def with_fields(self, fields: pd.DataFrame, city: str) -> "Weather":
+        return read_epw(
+            _text((city, *self.location[1:]), self.ground, fields, True).encode(), self.source
+        )
+
+    def continued(self, next_year: "Weather", period: Period) -> "Weather":
+        """For a season that runs over New Year: this weather up to then, and the next year's."""
+        later = period.slots[period.standard.year == period.last_day.year]
+        fields = pd.concat([self.fields.drop(index=list(later)), next_year.fields.loc[later]])
+        return self.with_fields(fields.sort_index(), self.location[0])
+
+
+def _text(location: tuple[str, ...], ground: str, fields: pd.DataFrame, leap: bool) -> str:
+    header = [
+        ",".join(["LOCATION", *location]),
+        "DESIGN CONDITIONS,0",
+        "TYPICAL/EXTREME PERIODS,0",
+        ground,
+        f"HOLIDAYS/DAYLIGHT SAVINGS,{'Yes' if leap else 'No'},0,0,0",
+        "COMMENTS 1,",
+        "COMMENTS 2,",
+        "DATA PERIODS,1,1,Data,Sunday,1/1,12/31",
+    ]
+    return "\n".join([*header, *map(",".join, fields.fillna("").to_numpy().tolist()), ""])
 
 
 def read_epw(content: bytes, source: str) -> Weather:
@@ -116,11 +132,14 @@ def read_epw(content: bytes, source: str) -> Weather:
     location = _location(rows[keywords["LOCATION"]], f"{source}, line {keywords['LOCATION']}")
     data = {number: row for number, row in rows.items() if number > keywords["DATA PERIODS"]}
     fields = _year_table(data, source)
+    ground = ",".join(
+        rows.get(keywords.get("GROUND TEMPERATURES", 0), ["GROUND TEMPERATURES", "0"])
+    )
     values = {}
     for name, quantity in QUANTITIES.items():
         numbers = pd.to_numeric(fields[quantity.column], errors="coerce").astype(float)
         values[name] = numbers.where(numbers.between(quantity.low, quantity.high))
-    return Weather(source, content, location, fields, pd.DataFrame(values))
+    return Weather(source, content, location, ground, fields, pd.DataFrame(values))
 
 
 def _split(line: str, source: str, number: int) -> list[list[str]]:

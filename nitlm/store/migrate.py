@@ -5,7 +5,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from nitlm.errors import InputError
 from nitlm.store.views import VIEWS
@@ -33,4 +33,4 @@ def upgrade(connection: Connection, version_table: str) -> None:
     except CommandError as error:
         raise InputError(f"the database is from a newer nitlm; upgrade nitlm ({error})") from None
     for name, query in VIEWS.items():
-        connection.exec_driver_sql(f"CREATE VIEW {name} AS {query}")
+        connection.execute(text(f"CREATE VIEW {name} AS {query}"))

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
+import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from nitlm.backtest import Fit
 from nitlm.store import tables
-from nitlm.store.rows import claim, write_frame
+from nitlm.store.rows import claim, read_frame, stored_time, write_frame
 
 fit, link, result, score = (
     table.c for table in (tables.fit, tables.result_fit, tables.result, tables.score)
@@ -39,8 +40,9 @@ def store_fit(
         fingerprint=fingerprint,
         run_id=run_id,
         scored_hours=outcome.fold.scored_hours,
-        train_first_utc=trained[0].tz_localize(None).to_pydatetime(),
-        train_last_utc=trained[-1].tz_localize(None).to_pydatetime(),
+        train_first_utc=stored_time(trained[0]),
+        train_last_utc=stored_time(trained[-1]),
+        last_utc=stored_time(outcome.fold.hours.index[-1]),
         settings=outcome.settings,
         device=outcome.device,
         fit_s=outcome.fit_s,
@@ -55,14 +57,8 @@ def store_fit(
     return fit_id
 
 
-def lock_site(connection: Connection, site_id: int) -> None:
-    """Hold off others who would change this site's results, until the transaction ends."""
-    site = tables.site.c
-    connection.execute(select(site.id).where(site.id == site_id).with_for_update())
-
-
 def publish(
-    connection: Connection, key: Key, run_id: int, fit_ids: Collection[int], sources: list[int]
+    connection: Connection, key: Key, run_id: int, fit_ids: Collection[int], **provenance: object
 ) -> None:
     """Make these fits the current result of a key, whose site the caller has locked."""
     same_key = _matching(key, *tables.KEY)
@@ -71,12 +67,39 @@ def publish(
         return
     connection.execute(tables.result.update().where(same_key).values(is_current=False))
     statement = tables.result.insert().values(
-        run_id=run_id, is_current=True, sources=sources, **asdict(key)
+        run_id=run_id, is_current=True, **provenance, **asdict(key)
     )
     result_id = connection.execute(statement.returning(result.id)).scalar_one()
     links = [{"result_id": result_id, "fit_id": fit_id} for fit_id in fit_ids]
     connection.execute(tables.result_fit.insert(), links)
     _rank(connection, key)
+
+
+def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> int:
+    """Take out of a site's results the fits that read any changed hour, and count their weeks."""
+    fits = tables.result.join(tables.result_fit).join(tables.fit)
+    query = select(tables.result, link.fit_id, fit.scored_hours, fit.train_first_utc, fit.last_utc)
+    rows = read_frame(
+        connection, query.select_from(fits).where(result.is_current, result.site_id == site_id)
+    )
+    # A holdout reads the hours before its first training hour too.
+    starts = rows["train_first_utc"].mask(rows["protocol"].str.startswith("holdout"), changed[0])
+    rows["stale"] = changed.searchsorted(starts) < changed.searchsorted(rows["last_utc"], "right")
+    retire(connection, result.id.in_(rows["id"][rows["stale"]].unique().tolist()))
+    for _, own in rows.groupby("id"):
+        if own["stale"].any() and not own["stale"].all():
+            first = own.to_dict("records")[0]
+            key = Key(*(first[name] for name in tables.KEY))
+            kept = own["fit_id"][~own["stale"]].tolist()
+            publish(
+                connection,
+                key,
+                first["run_id"],
+                kept,
+                sources=first["sources"],
+                site_version=first["site_version"],
+            )
+    return int(rows["scored_hours"][rows["stale"]].nunique())
 
 
 def retire(connection: Connection, which: ColumnElement[bool]) -> None:

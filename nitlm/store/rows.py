@@ -1,11 +1,18 @@
 """Writing and reading rows in the same way on both databases."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, Executable, Table, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+
+def stored_time(time: pd.Timestamp | None = None) -> datetime:
+    """A moment, or the present one, as the tables hold it."""
+    utc = time.tz_convert("UTC") if time else pd.Timestamp.now("UTC")
+    return utc.floor("s").tz_localize(None).to_pydatetime()
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -33,6 +40,8 @@ def stored_ids(connection: Connection, table: Table, fingerprints: list[str]) ->
 
 def write_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:
     """Bulk insert, with `COPY` on Postgres. NaN is stored as null."""
+    if frame.empty:
+        return
     rows = list(zip(*(_cells(frame[name]) for name in frame), strict=True))
     names = ", ".join(f'"{name}"' for name in frame)
     target = f"{table.name} ({names})"
@@ -56,10 +65,10 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
 
 
 def read_frame(connection: Connection, query: Executable, **parameters: object) -> pd.DataFrame:
-    """A query's rows, with `time_utc` and `week_start` as the same types from either database."""
+    """A query's rows, with times, dates and booleans as the same types from either database."""
     frame = pd.read_sql(query, connection, params=parameters)  # type: ignore[call-overload]
-    if "time_utc" in frame:
-        frame["time_utc"] = pd.to_datetime(frame["time_utc"], utc=True).dt.as_unit("s")
-    if "week_start" in frame:
-        frame["week_start"] = pd.to_datetime(frame["week_start"]).dt.as_unit("s")
+    for name in frame.filter(regex="_utc$|^week_start$|^month$"):
+        frame[name] = pd.to_datetime(frame[name], utc=name.endswith("_utc")).dt.as_unit("s")
+    for name in frame.filter(regex="^is_|^unfamiliar$"):
+        frame[name] = frame[name].astype(bool)
     return frame  # type: ignore[no-any-return]

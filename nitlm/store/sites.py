@@ -1,77 +1,190 @@
 """Sites and their readings. A source, such as one simulation, is stored once and can be shared."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, func, select
 
-from nitlm.store import results, tables
-from nitlm.store.rows import claim, insert, read_frame, write_frame
+from nitlm.errors import InputError, suggest
+from nitlm.fingerprint import fingerprint
+from nitlm.quality import without
+from nitlm.site import Site
+from nitlm.store import flags, results, tables
+from nitlm.store.rows import claim, insert, read_frame, stored_time, write_frame
+from nitlm.study.experiment import MEASURED
+from nitlm.study.site_details import SiteDetails
+
+site, link, reading = tables.site.c, tables.site_source.c, tables.reading.c
+
+
+@dataclass(frozen=True)
+class StoredSite:
+    id: int
+    name: str
+    study: str
+    version: str
+    details: SiteDetails
+    layouts: dict[str, dict[str, object]]
+
+    @property
+    def is_measured(self) -> bool:
+        return self.study == MEASURED
+
+
+def find(connection: Connection, name: str, lock: bool = False) -> StoredSite | None:
+    """`lock` holds off others who would change the site or its results, until the commit."""
+    query = select(tables.site).where(site.name == name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        return None
+    details = SiteDetails.model_validate(row.details)
+    return StoredSite(row.id, row.name, row.study, row.version, details, row.layouts or {})
+
+
+def get(connection: Connection, name: str, lock: bool = False) -> StoredSite:
+    if found := find(connection, name, lock):
+        return found
+    names = list(connection.scalars(select(site.name)))
+    raise InputError(f"no site '{name}'; {suggest(name, names) if names else 'import one first'}")
+
+
+def save(connection: Connection, name: str, details: SiteDetails, **columns: object) -> int:
+    """Create or update a site. The details that views show have columns of their own too."""
+    columns |= details.model_dump(include={"timezone", "country", "area_m2"})
+    columns |= {"kind": details.kind or "electricity", "details": details.model_dump(mode="json")}
+    statement = insert(connection, tables.site).values(name=name, **columns)
+    upsert = statement.on_conflict_do_update(index_elements=["name"], set_=columns)
+    return int(connection.execute(upsert.returning(site.id)).scalar_one())
 
 
 def store_source(
     connection: Connection,
     fingerprint: str,
-    run_id: int,
+    run_id: int | None,
     readings: pd.DataFrame,
     details: Mapping[str, object],
 ) -> int:
-    """Store a table with a column for each series. A missing value gets no row."""
     source_id, new = claim(
         connection, tables.source, fingerprint=fingerprint, run_id=run_id, details=details
     )
     if new:
-        long = readings.sort_index(axis="columns").melt(var_name="series", ignore_index=False)
-        rows = long.dropna().reset_index(names="time_utc").assign(source_id=source_id)
-        write_frame(connection, tables.reading, rows)
+        add_readings(connection, source_id, readings)
     return source_id
 
 
-def load_readings(connection: Connection, source_ids: Collection[int]) -> pd.DataFrame:
-    reading = tables.reading.c
+def add_readings(connection: Connection, source_id: int, readings: pd.DataFrame) -> None:
+    """Store a table with a column for each series. A missing value gets no row."""
+    if not readings.empty:
+        long = readings.sort_index(axis="columns").melt(var_name="series", ignore_index=False)
+        rows = long.dropna().reset_index(names="time_utc").assign(source_id=source_id)
+        write_frame(connection, tables.reading, rows)
+
+
+def drop_series(connection: Connection, site_id: int, series: str) -> None:
+    own = reading.source_id.in_(sources(connection, site_id))
+    connection.execute(tables.reading.delete().where(own, reading.series == series))
+    connection.execute(tables.flag.delete().filter_by(site_id=site_id, series=series))
+
+
+def load_readings(connection: Connection, site_id: int) -> pd.DataFrame:
+    """Every stored reading, flagged or not."""
     query = select(reading.series, reading.time_utc, reading.value)
-    long = read_frame(connection, query.where(reading.source_id.in_(source_ids)))
-    return long.pivot(index="time_utc", columns="series", values="value").rename_axis(columns=None)
+    long = read_frame(connection, query.where(reading.source_id.in_(sources(connection, site_id))))
+    table = long.pivot(index="time_utc", columns="series", values="value")
+    return table.rename_axis(columns=None).astype(float)
 
 
-def define_site(
-    connection: Connection, source_ids: Collection[int], name: str, **attributes: object
-) -> int:
-    """Create or update a site. If it loses a source, its results are no longer current."""
-    statement = insert(connection, tables.site).values(name=name, **attributes)
-    upsert = statement.on_conflict_do_update(index_elements=["name"], set_=attributes)
-    site_id: int = connection.execute(upsert.returning(tables.site.c.id)).scalar_one()
-    before = site_sources(connection, site_id)
-    if before != set(source_ids):
-        _unlink(connection, site_id)
-        links = [{"site_id": site_id, "source_id": source_id} for source_id in source_ids]
-        connection.execute(tables.site_source.insert(), links)
-        if not before <= set(source_ids):
-            results.retire(connection, tables.result.c.site_id == site_id)
-    return site_id
+def load(connection: Connection, stored: StoredSite) -> Site:
+    """The site as models see it: flagged readings are missing."""
+    readings = load_readings(connection, stored.id)
+    return stored.details.site(without(readings, flags.active(connection, stored.id)))
 
 
-def site_sources(connection: Connection, site_id: int) -> set[int]:
-    link = tables.site_source.c
-    return set(connection.scalars(select(link.source_id).where(link.site_id == site_id)))
+def sources(connection: Connection, site_id: int) -> list[int]:
+    return sorted(connection.scalars(select(link.source_id).where(link.site_id == site_id)))
 
 
-def source_fingerprints(connection: Connection, source_ids: Collection[int]) -> frozenset[str]:
+def set_sources(connection: Connection, site_id: int, source_ids: Collection[int]) -> None:
+    """If the site loses a source, its results are no longer current."""
+    before = set(sources(connection, site_id))
+    if before == set(source_ids):
+        return
+    connection.execute(tables.site_source.delete().where(link.site_id == site_id))
+    for source_id in source_ids:
+        connection.execute(
+            tables.site_source.insert(), {"site_id": site_id, "source_id": source_id}
+        )
+    if not before <= set(source_ids):
+        results.retire(connection, tables.result.c.site_id == site_id)
+
+
+def version_of(connection: Connection, source_ids: Collection[int], details: SiteDetails) -> str:
+    """For a site whose sources never change."""
     source = tables.source.c
-    return frozenset(
-        connection.scalars(select(source.fingerprint).where(source.id.in_(source_ids)))
-    )
+    contents = connection.scalars(select(source.fingerprint).where(source.id.in_(source_ids)))
+    return fingerprint(sorted(contents), details.model_dump())
+
+
+def span(connection: Connection, site_id: int) -> Row[Any, Any]:
+    """The first and last hour that has a reading."""
+    query = select(func.min(reading.time_utc), func.max(reading.time_utc))
+    return connection.execute(
+        query.where(reading.source_id.in_(sources(connection, site_id)))
+    ).one()
+
+
+def set_months(connection: Connection, site_id: int, timezone: str) -> None:
+    """Note where each local month starts in UTC, which SQLite could not work out in a view."""
+    connection.execute(tables.site_month.delete().where(tables.site_month.c.site_id == site_id))
+    ends = [
+        pd.Timestamp(time, tz="UTC").tz_convert(timezone)
+        for time in span(connection, site_id)
+        if time
+    ]
+    if not ends:
+        return
+    months = pd.period_range(ends[0].tz_localize(None), ends[1].tz_localize(None), freq="M")
+
+    def start(month: pd.Period) -> object:
+        return stored_time(month.start_time.tz_localize(timezone, True, "shift_forward"))
+
+    rows = [
+        {
+            "site_id": site_id,
+            "month": m.start_time.date(),
+            "first_utc": start(m),
+            "end_utc": start(m + 1),
+        }
+        for m in months
+    ]
+    connection.execute(tables.site_month.insert(), rows)
 
 
 def retire_other_sites(connection: Connection, study: str, names: Collection[str]) -> None:
     """Take out of the views the sites that a study no longer has."""
-    site = tables.site.c
     kept = set(names)
     for row in connection.execute(select(site.id, site.name).where(site.study == study)).all():
         if row.name not in kept:
-            _unlink(connection, row.id)
-            results.retire(connection, tables.result.c.site_id == row.id)
+            set_sources(connection, row.id, ())
 
 
-def _unlink(connection: Connection, site_id: int) -> None:
-    connection.execute(tables.site_source.delete().where(tables.site_source.c.site_id == site_id))
+def remove(connection: Connection, site_id: int) -> None:
+    """Delete a site, with every source and fit that no other site uses."""
+    own_results = select(tables.result.c.id).where(tables.result.c.site_id == site_id)
+    uses = tables.result_fit.c
+    fit_ids = set(connection.scalars(select(uses.fit_id).where(uses.result_id.in_(own_results))))
+    source_ids = set(sources(connection, site_id))
+    connection.execute(tables.result_fit.delete().where(uses.result_id.in_(own_results)))
+    fit_ids -= set(connection.scalars(select(uses.fit_id).where(uses.fit_id.in_(fit_ids))))
+    source_ids -= set(connection.scalars(select(link.source_id).where(link.site_id != site_id)))
+    for parent, ids in (
+        (tables.site, {site_id}),
+        (tables.fit, fit_ids),
+        (tables.source, source_ids),
+    ):
+        for table in tables.metadata.sorted_tables:
+            if (column := table.c.get(f"{parent.name}_id")) is not None:
+                connection.execute(table.delete().where(column.in_(ids)))
+        connection.execute(parent.delete().where(parent.c.id.in_(ids)))

@@ -73,6 +73,16 @@ run = Table(
     _required("versions", JSON),
 )
 
+run_file = Table(
+    "run_file",
+    metadata,
+    _reference("run", primary_key=True),
+    _required("simulation", Text, primary_key=True),
+    _required("year", Integer, primary_key=True),
+    _required("name", Text, primary_key=True),
+    Column("sha256", Text, ForeignKey("input_file.sha256"), nullable=False),
+)
+
 failure = Table(
     "failure",
     metadata,
@@ -92,11 +102,67 @@ site = Table(
     _required("timezone", Text),
     Column("country", Text),
     Column("area_m2", Double),
-    Column("study", Text),
+    _required("study", Text),
+    # Changes whenever the site's readings, flags or calendar do.
+    _required("version", Text),
+    _required("details", JSON),
+    Column("layouts", JSON),
     Column("building", Text),
     Column("floor", Integer),
     Column("pattern", Text),
     Column("station", Text),
+)
+
+site_month = Table(
+    "site_month",
+    metadata,
+    _reference("site", primary_key=True),
+    _required("month", Date, primary_key=True),
+    _required("first_utc", UTC_TIME),
+    _required("end_utc", UTC_TIME),
+)
+
+upload = Table(
+    "upload",
+    metadata,
+    _id(),
+    _reference("site", index=True),
+    _required("imported_utc", UTC_TIME),
+    _required("name", Text),
+    _required("sha256", Text),
+    _required("options", JSON),
+    _required("added", Integer),
+    _required("replaced", Integer),
+)
+
+flag = Table(
+    "flag",
+    metadata,
+    _id(),
+    _reference("site", index=True),
+    Column("series", Text),
+    _required("kind", Text),
+    _required("first_utc", UTC_TIME),
+    _required("last_utc", UTC_TIME),
+    _required("is_active", Boolean),
+    Column("reason", Text),
+    sqlite_autoincrement=True,  # So that a number which a user noted never names another flag.
+)
+
+live_model = Table(
+    "live_model",
+    metadata,
+    _id(),
+    _reference("site", index=True),
+    _reference("run"),
+    _required("fingerprint", Text),
+    _required("is_live", Boolean),
+    _required("model", Text),
+    _required("inputs", Text),
+    _required("train_first_utc", UTC_TIME),
+    _required("train_last_utc", UTC_TIME),
+    _required("verdicts", JSON),
+    _required("content", LargeBinary),
 )
 
 source = Table(
@@ -104,7 +170,7 @@ source = Table(
     metadata,
     _id(),
     _required("fingerprint", Text, unique=True),
-    _reference("run"),
+    Column("run_id", Integer, ForeignKey("run.id")),
     _required("details", JSON),
 )
 
@@ -134,6 +200,7 @@ fit = Table(
     _required("scored_hours", Text),
     _required("train_first_utc", UTC_TIME),
     _required("train_last_utc", UTC_TIME),
+    _required("last_utc", UTC_TIME),
     _required("settings", JSON),
     _required("device", Text),
     *_numbers("fit_s", "inference_s", "peak_memory_mib"),
@@ -147,24 +214,27 @@ estimate = Table(
     _required("time_utc", UTC_TIME, primary_key=True),
     _required("estimate_kw", Double),
     *_numbers("low_kw", "high_kw", "actual_kw"),
+    _required("unfamiliar", Boolean),
     sqlite_with_rowid=False,
 )
 
 
-def _scores(name: str, for_each: Column[Any]) -> Table:
+def _scores(name: str, *columns: Column[Any]) -> Table:
     return Table(
         name,
         metadata,
         _reference("fit", primary_key=True),
         _required("part", Text, primary_key=True),
-        for_each,
+        *columns,
         _required("hours", Integer),
         *_numbers("error_kwh", "actual_kwh", *METRICS),
         sqlite_with_rowid=False,
     )
 
 
-score = _scores("score", _required("week_start", Date, primary_key=True))
+score = _scores(
+    "score", _required("week_start", Date, primary_key=True), _required("unfamiliar_hours", Integer)
+)
 raw_score = _scores("raw_score", _required("split", Text, primary_key=True))
 
 result = Table(
@@ -176,6 +246,7 @@ result = Table(
     _reference("site", index=True),
     *(_required(name, Text) for name in KEY[2:]),
     _required("is_current", Boolean),
+    _required("site_version", Text),
     _required("sources", JSON),
     Column("weeks", Integer),
     *_numbers(*METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"),

@@ -22,18 +22,35 @@ def _lookup_mre(table: str, match: str) -> str:
 
 VIEWS = {
     "readings": """
-        SELECT s.name AS site, v.series, v.time_utc, v.value, s.study, s.station
+        SELECT s.name AS site, v.series, v.time_utc, v.value, s.study, s.station,
+            (SELECT min(g.kind) FROM flag g
+             WHERE g.site_id = s.id AND g.is_active AND coalesce(g.series, v.series) = v.series
+             AND v.time_utc BETWEEN g.first_utc AND g.last_utc) AS flag
         FROM site s
         JOIN site_source l ON l.site_id = s.id
         JOIN reading v ON v.source_id = l.source_id""",
+    "flags": """
+        SELECT g.id, s.name AS site, g.series, g.kind, g.first_utc, g.last_utc,
+            g.is_active, g.reason
+        FROM flag g JOIN site s ON s.id = g.site_id""",
+    "monthly_energy": """
+        SELECT s.name AS site, m.month, v.series AS part, sum(v.value) AS kwh,
+            sum(v.value) / s.area_m2 AS kwh_m2, count(*) AS hours, s.study, s.station
+        FROM site s
+        JOIN site_source l ON l.site_id = s.id
+        JOIN reading v ON v.source_id = l.source_id AND v.series LIKE '%!_kw' ESCAPE '!'
+        JOIN site_month m ON m.site_id = s.id
+            AND v.time_utc >= m.first_utc AND v.time_utc < m.end_utc
+        GROUP BY s.name, m.month, v.series, s.area_m2, s.study, s.station""",
     "estimates": f"""
-        SELECT {_KEY}, e.time_utc, e.estimate_kw, e.low_kw, e.high_kw, e.actual_kw, s.station
+        SELECT {_KEY}, e.time_utc, e.estimate_kw, e.low_kw, e.high_kw, e.actual_kw,
+            e.unfamiliar, s.station
         FROM {_RESULTS}
         JOIN result_fit l ON l.result_id = r.id
         JOIN estimate e ON e.fit_id = l.fit_id AND e.part = r.part
         WHERE r.is_current""",
     "weekly_scores": f"""
-        SELECT {_KEY}, w.week_start, w.hours, {_metrics("w")},
+        SELECT {_KEY}, w.week_start, w.hours, w.unfamiliar_hours, {_metrics("w")},
             {_lookup_mre("score", "week_start")},
             w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}
         FROM {_RESULTS}

@@ -51,8 +51,6 @@ class Building(Settings):
     season: tuple[MonthDay, MonthDay] = Field(
         ("06-01", "09-30"), description="First and last day, MM-DD. It may run over New Year."
     )
-    storeys: int = Field(ge=1, le=200, description="The top one has a roof.")
-    envelope: Envelope = Envelope()
 
     def season_days(self, year: int) -> tuple[date, date]:
         """The first and last day of the season that starts in `year`."""
@@ -68,3 +66,10 @@ class Building(Settings):
             for first, last in map(self.season_days, sorted(self.years))
             for offset in range((last - first).days + 1)
         ]
+
+
+class Box(Building):
+    """A building whose model nitlm draws."""
+
+    storeys: int = Field(ge=1, le=200, description="The top one has a roof.")
+    envelope: Envelope = Envelope()

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Annotated, TypeVar
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from nitlm.errors import suggest
+from nitlm.public_holidays import countries
 
 T = TypeVar("T")
 
@@ -27,7 +30,7 @@ def one_of(what: str, choices: Callable[[], Iterable[str]]) -> BeforeValidator:
                 return choice
         hint = suggest(name, valid)
         if len(hint) > 200:
-            hint = "see docs/studies.md"
+            hint = f"choose one such as {valid[len(valid) // 2]}"
         raise ValueError(f"unknown {what} '{name}'; {hint}")
 
     return BeforeValidator(check)
@@ -62,5 +65,7 @@ def profile(*steps: tuple[int, float]) -> tuple[float, ...]:
 
 Distinct = AfterValidator(_distinct)
 Name = Annotated[str, Field(min_length=1, max_length=80), AfterValidator(_printable)]
+TimeZone = Annotated[str, one_of("time zone", cache(available_timezones))]
+Country = Annotated[str, one_of("country code", cache(countries))]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Profile = Annotated[tuple[Fraction, ...], Field(min_length=24, max_length=24)]

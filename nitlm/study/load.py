@@ -1,30 +1,19 @@
 """Reading a study file, applying a command's options, and checking all of it."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from nitlm.errors import InputError, suggest
+from nitlm.files import read_toml
 from nitlm.simulation import energyplus
-from nitlm.simulation.period import Period
-from nitlm.simulation.weather import Weather, read_epw
-from nitlm.study.office import Office
-from nitlm.study.problems import problems
+from nitlm.simulation.plan import Inputs
+from nitlm.study.inputs import Gatherer
+from nitlm.study.problems import refusal, validate
 from nitlm.study.schema import Study
+from nitlm.study.tower import Tower
 
-MAX_FILE_MIB = 20
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
-BUNDLED_WEATHER = {
-    "chicago": "USA_IL_Chicago-OHare.Intl.AP.725300_TMY3.epw",
-    "golden": "USA_CO_Golden-NREL.724666_TMY3.epw",
-    "san-francisco": "USA_CA_San.Francisco.Intl.AP.724940_TMY3.epw",
-    "sterling": "USA_VA_Sterling-Washington.Dulles.Intl.AP.724030_TMY3.epw",
-    "tampa": "USA_FL_Tampa.Intl.AP.722110_TMY3.epw",
-}
 
 
 @dataclass(frozen=True)
@@ -39,24 +28,15 @@ class Options:
 
 @dataclass(frozen=True)
 class CheckedStudy:
-    """`study` is what will run, and `all_sites` also names the sites that options left out."""
+    """`study` is what will run, and `all_sites` also names the sites that options left out.
+
+    `inputs` is by simulation and year. `notes` tell the user what was made of their files.
+    """
 
     study: Study
-    weather: dict[str, Weather]
+    inputs: dict[tuple[str, int], Inputs]
+    notes: list[str]
     all_sites: list[str]
-
-    def weather_notes(self) -> list[str]:
-        """The station really used for each place, and what its file lacks."""
-        notes = []
-        for place, weather in self.weather.items():
-            note = f"{place}: {weather.station}"
-            if self.study.places[place].weather.startswith("bundled:"):
-                note += f", a bundled file (--weather {place}=FILE replaces it)"
-            missing = weather.values.isna().sum()
-            for name, hours in missing[missing > 0].items():
-                note += f"; {name} is missing for {hours} hours of the year"
-            notes.append(note)
-        return notes
 
 
 def load_study(name_or_path: str | Path, options: Options | None = None) -> CheckedStudy:
@@ -68,52 +48,23 @@ def load_study(name_or_path: str | Path, options: Options | None = None) -> Chec
             f"'{name_or_path}' is neither a file nor a built-in study; "
             + suggest(name_or_path, BUILT_IN)
         )
-    try:
-        whole = Study.model_validate({"name": path.stem, **_read_toml(path), **options.settings})
-    except ValidationError as error:
-        raise _refusal(name_or_path, problems(error, Study)) from None
-    study = _with_weather(_narrowed(whole, options), options.weather)
+    given = {key: value for key, value in options.settings.items() if value is not None}
+    whole = validate(Study, {"name": path.stem, **read_toml(path), **given}, name_or_path)
     energyplus.version()
 
-    weather, faults = {}, []
-    for place in dict.fromkeys(building.place for building in study.buildings):
-        try:
-            weather[place] = _read_weather(study, place, path.parent)
-        except InputError as error:
-            faults.append(f"places.{place}.weather: {error}")
-    if faults:
-        raise _refusal(name_or_path, faults)
-    return CheckedStudy(study, weather, list(whole.sites))
-
-
-def _refusal(source: str | Path, faults: list[str]) -> InputError:
-    return InputError("\n".join(f"{source}: {fault}" for fault in faults))
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_MIB * 2**20 + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_FILE_MIB * 2**20:
-        raise InputError(f"{path}: larger than the limit of {MAX_FILE_MIB} MiB")
-    return content
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(_read(path).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+    gatherer = Gatherer(path.parent)
+    whole = _changed(whole, buildings=list(map(gatherer.with_floors, whole.buildings)))
+    if gatherer.faults:
+        raise refusal(name_or_path, gatherer.faults)
+    study = _with_weather(_narrowed(whole, options), options.weather)
+    inputs = gatherer.inputs(study)
+    if gatherer.faults:
+        raise refusal(name_or_path, gatherer.faults)
+    return CheckedStudy(study, inputs, list(gatherer.notes), list(whole.sites))
 
 
 def _changed(study: Study, **keys: object) -> Study:
-    return Study.model_validate({key: getattr(study, key) for key in Study.model_fields} | keys)
+    return validate(Study, {key: getattr(study, key) for key in Study.model_fields} | keys)
 
 
 def _narrowed(study: Study, options: Options) -> Study:
@@ -124,15 +75,15 @@ def _narrowed(study: Study, options: Options) -> Study:
     buildings = [b for b in study.buildings if b.name in (options.buildings or names)]
     if not options.floors:
         return _changed(study, buildings=buildings)
-    offices = [building for building in buildings if isinstance(building, Office)]
-    levels = sorted({floor.level for office in offices for floor in office.floors})
+    by_floor = [b for b in buildings if not isinstance(b, Tower) and b.meter == "cooling"]
+    levels = sorted({floor.level for building in by_floor for floor in building.floors})
     for level in options.floors:
         if level not in levels:
             raise InputError(f"--floor: no floor {level}; the floors with a meter are {levels}")
     buildings = [
-        office.model_copy(update={"floors": floors})
-        for office in offices
-        if (floors := tuple(floor for floor in office.floors if floor.level in options.floors))
+        building.model_copy(update={"floors": floors})
+        for building in by_floor
+        if (floors := tuple(floor for floor in building.floors if floor.level in options.floors))
     ]
     return _changed(study, buildings=buildings)
 
@@ -142,24 +93,10 @@ def _with_weather(study: Study, files: Mapping[str, Path]) -> Study:
     for place, path in files.items():
         if place not in places:
             raise InputError(f"--weather: no place '{place}'; {suggest(place, places)}")
-        file = str(path.expanduser().absolute())
-        places[place] = places[place].model_copy(update={"weather": file})
+        only: dict[str, object] = {
+            "weather": str(path.expanduser().absolute()),
+            "weather_by_year": {},
+            "weather_table": None,
+        }
+        places[place] = places[place].model_copy(update=only)
     return _changed(study, places=places)
-
-
-def weather_path(name: str, folder: Path = Path()) -> Path:
-    if not name.startswith("bundled:"):
-        return folder / Path(name).expanduser()
-    city = name.removeprefix("bundled:").lower()
-    if city not in BUNDLED_WEATHER:
-        raise InputError(f"no bundled weather '{city}'; {suggest(city, BUNDLED_WEATHER)}")
-    return energyplus.executable().parent / "WeatherData" / BUNDLED_WEATHER[city]
-
-
-def _read_weather(study: Study, place: str, folder: Path) -> Weather:
-    path = weather_path(study.places[place].weather, folder)
-    weather = read_epw(_read(path), str(path))
-    seasons = {b.season_days(year) for b in study.buildings if b.place == place for year in b.years}
-    for season in sorted(seasons):
-        weather.missing(Period(*season, study.places[place].timezone))
-    return weather

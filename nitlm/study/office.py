@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nitlm.study.building import Building
+from nitlm.reader.options import ReadOptions
+from nitlm.study.building import Box
 from nitlm.study.fields import Distinct, Fraction, Profile, Settings, profile, refuse_repeats
 
 CoolingPart = Literal["occupant_kw", "lighting_heat_kw", "equipment_heat_kw"]
@@ -37,6 +38,18 @@ class Schedules(Settings):
     equipment_base: Fraction = Field(0.25, description="On days off, and with the HVAC off.")
 
 
+class HvacLog(ReadOptions):
+    """When a floor's HVAC really ran. It replaces the pattern's hours."""
+
+    file: str = Field(description="A table, relative to the study file.")
+    threshold_kw: float | None = Field(
+        None, ge=0, description="If the log is of power: it runs in hours with a mean above this."
+    )
+    fill: Literal["like-days"] | None = Field(
+        None, description="Fill gaps from the nearest days of the same type. Else they are errors."
+    )
+
+
 class Floor(Settings):
     level: int = Field(ge=1, description="1 is the ground floor.")
     area_m2: float = Field(ge=20, le=20_000, description="Conditioned area.")
@@ -46,6 +59,7 @@ class Floor(Settings):
     irregularity: Fraction = Field(
         1, description="For `irregular`: 0 keeps regular hours, 1 is the most erratic."
     )
+    hvac_log: HvacLog | None = None
 
     @model_validator(mode="after")
     def _irregularity_has_an_effect(self) -> Self:
@@ -54,7 +68,7 @@ class Floor(Settings):
         return self
 
 
-class Office(Building):
+class Office(Box):
     meter: Literal["cooling"] = Field("cooling", description="What is metered and split.")
     floors: Annotated[tuple[Floor, ...], Distinct] = Field(description="Each is a site.")
     parts: Annotated[tuple[CoolingPart, ...], Distinct] = Field(

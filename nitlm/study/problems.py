@@ -1,16 +1,29 @@
 """Pydantic's validation errors, reworded as key, cause and nearest valid name."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from nitlm.errors import suggest
+from nitlm.errors import InputError, suggest
+from nitlm.series import TOTALS
+
+T = TypeVar("T", bound=BaseModel)
 
 
-def problems(error: ValidationError, root: type[BaseModel]) -> list[str]:
-    return [line for detail in error.errors() for line in _reword(detail, root).splitlines()]
+def validate(root: type[T], keys: Mapping[str, object], source: object = "") -> T:
+    """The settings, or an error with a line for each problem. A key set to None is left out."""
+    try:
+        return root.model_validate({key: value for key, value in keys.items() if value is not None})
+    except ValidationError as error:
+        lines = (line for detail in error.errors() for line in _reword(detail, root).splitlines())
+        raise refusal(source, lines) from None
+
+
+def refusal(source: object, faults: Iterable[str]) -> InputError:
+    return InputError("\n".join(f"{source}: {fault}" if source else fault for fault in faults))
 
 
 def _reword(detail: ErrorDetails, root: type[BaseModel]) -> str:
@@ -24,8 +37,8 @@ def _reword(detail: ErrorDetails, root: type[BaseModel]) -> str:
             choices = detail["ctx"]["expected"].split("'")[1::2]
             cause = f"unknown value {given!r}; {suggest(given, choices)}"
         case "union_tag_invalid":
-            tag, choices = detail["ctx"]["tag"], detail["ctx"]["expected_tags"].split("'")[1::2]
-            cause = f"unknown meter '{tag}'; {suggest(tag, choices)}"
+            tag = detail["ctx"]["tag"]
+            cause = f"unknown meter '{tag}'; {suggest(tag, TOTALS)}"
         case "value_error":
             cause = str(detail["ctx"]["error"])
         case "tuple_type":
@@ -39,28 +52,30 @@ def _reword(detail: ErrorDetails, root: type[BaseModel]) -> str:
     return f"{key[1:]}: {cause}" if key else cause
 
 
-def _tables(kind: Any) -> list[dict[str, Any]]:
-    """The keys and types of each table of settings that a value of this type can hold."""
+def _tables(kind: Any) -> dict[str, dict[str, Any]]:
+    """The keys and types of each table of settings that a value of this type can hold, by name."""
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return [{name: field.annotation for name, field in kind.model_fields.items()}]
+        return {
+            kind.__name__: {name: field.annotation for name, field in kind.model_fields.items()}
+        }
     if get_origin(kind) is Annotated:
         return _tables(get_args(kind)[0])
     if is_dataclass(kind):
-        return [{field.name: field.type for field in fields(kind)}]
-    return [table for inner in get_args(kind) for table in _tables(inner)]
+        return {str(kind): {field.name: field.type for field in fields(kind)}}
+    return {name: table for inner in get_args(kind) for name, table in _tables(inner).items()}
 
 
 def _follow(root: Any, location: tuple[int | str, ...]) -> tuple[list[int | str], list[str]]:
     """The location as the file spells it, and the valid keys of the table that holds its end."""
     tables, path = _tables(root), []
-    keys: list[str] = []
+    keys: dict[str, Any] = {}
     for step in location:
         # Pydantic adds a step that says which kind of building it took the table for.
-        if len(tables) > 1 and isinstance(step, str):
-            tables = [table for table in tables if get_args(table["meter"]) == (step,)]
+        if len(tables) > 1 and step in tables:
+            tables = {str(step): tables[str(step)]}
             continue
         path.append(step)
-        keys = list(tables[0]) if tables else []
+        keys = next(iter(tables.values()), {})
         if step in keys:  # Any other step is a position in a list, or the name of a place.
-            tables = _tables(tables[0][str(step)])
-    return path, keys
+            tables = _tables(keys[str(step)])
+    return path, list(keys)

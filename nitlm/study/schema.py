@@ -1,156 +1,118 @@
 """A whole study, and the sites and backtests that it calls for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache, cached_property
-from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
+from functools import cached_property
+from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from nitlm.backtest import Method
 from nitlm.errors import suggest
-from nitlm.features import INPUT_SETS
-from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
-from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
-from nitlm.public_holidays import countries
 from nitlm.study.building import Building
-from nitlm.study.fields import Distinct, Name, Settings, one_of, refuse_repeats
+from nitlm.study.experiment import FEWEST_DAYS, MEASURED, Experiment
+from nitlm.study.fields import Distinct, Name, refuse_repeats
 from nitlm.study.office import Floor, Office
+from nitlm.study.own_model import OwnFloor, OwnModel
+from nitlm.study.place import Place
 from nitlm.study.tower import Tower
 
-PROTOCOLS = ("rolling", "holdout", "holdout-days")
-SHORTEST_HOLDOUT_DAYS = 14
 
-ModelName = Annotated[str, one_of("model", MODELS.keys)]
-InputSetName = Annotated[str, one_of("input set", INPUT_SETS.keys)]
-ProtocolName = Annotated[str, one_of("protocol", lambda: PROTOCOLS)]
-
-
-def _meter(building: object) -> str:
-    if isinstance(building, dict):
-        return str(building.get("meter", "cooling"))
-    return getattr(building, "meter", "cooling")
+def _kind(building: object) -> str:
+    if isinstance(building, Building):
+        return type(building).__name__
+    keys = building if isinstance(building, dict) else {}
+    meter = str(keys.get("meter", "cooling"))
+    return (
+        "OwnModel"
+        if "idf" in keys
+        else {"cooling": "Office", "electricity": "Tower"}.get(meter, meter)
+    )
 
 
 AnyBuilding = Annotated[
-    Annotated[Office, Tag("cooling")] | Annotated[Tower, Tag("electricity")], Discriminator(_meter)
+    Annotated[Office, Tag("Office")]
+    | Annotated[Tower, Tag("Tower")]
+    | Annotated[OwnModel, Tag("OwnModel")],
+    Discriminator(_kind),
 ]
-
-
-class Place(Settings):
-    weather: str = Field(
-        description="An EPW file, relative to the study file, or `bundled:` and one of "
-        "`chicago`, `golden`, `san-francisco`, `sterling`, `tampa`."
-    )
-    timezone: Annotated[str, one_of("time zone", cache(available_timezones))] = Field(
-        description="Such as `Asia/Tokyo`. Schedules, days and weeks follow its wall clock."
-    )
-    country: Annotated[str, one_of("country code", cache(countries))] | None = Field(
-        None, description="Such as `JP`. Its public holidays are days off."
-    )
-
-
-class Rolling(Settings):
-    train_days: int = Field(56, ge=7, le=3660, description="Labelled days before each week.")
-    first_day: date | None = Field(
-        None,
-        description="Where the scored weeks start. If left out: at the second season, or "
-        "after `train_days` where there is only one.",
-    )
 
 
 @dataclass(frozen=True)
 class SitePlan:
-    """A site that a study simulates: a floor of an office, or a whole tower."""
+    """A site that a study simulates: a floor with a cooling meter, or a whole building."""
 
     name: str
-    building: Office | Tower
-    floor: Floor | None
+    building: Office | Tower | OwnModel
+    floor: Floor | OwnFloor | None
     place: Place
-    area_m2: float
+    area_m2: float | None
 
 
-class Study(Settings):
+class Study(Experiment):
     name: Name = Field(description="The `study` of its results. If left out: the file's name.")
-    seed: int = Field(0, ge=0, lt=2**31, description="Decides every random draw.")
-    models: Annotated[tuple[ModelName, ...], Distinct] = Field(
-        tuple(MODELS), description="`lookup` runs even where it is not listed."
-    )
-    inputs: Annotated[tuple[InputSetName, ...], Distinct] = Field(
-        ("calendar",), description="Input sets; each model runs with each."
-    )
-    protocols: Annotated[tuple[ProtocolName, ...], Distinct] = Field(
-        ("rolling",), description="How hours are divided between training and scoring."
-    )
-    training: Literal["fast", "plain"] = Field(
-        "fast", description="`plain` is the slow baseline, and ignores `forest` and `network`."
-    )
-    rolling: Rolling = Rolling()
-    forest: ForestSettings = ForestSettings()
-    network: NetworkSettings = NetworkSettings()
     places: dict[Name, Place]
     buildings: Annotated[tuple[AnyBuilding, ...], Distinct]
 
     @model_validator(mode="after")
     def _buildings_can_run(self) -> Self:
+        if self.name == MEASURED:
+            raise ValueError(f"name: '{MEASURED}' is kept for imported sites")
         refuse_repeats((building.name for building in self.buildings), "building name")
-        problems = []
-        for number, building in enumerate(self.buildings, start=1):
-            if building.place not in self.places:
-                problems.append(
-                    f"buildings[{number}].place: unknown place '{building.place}'; "
-                    + suggest(building.place, self.places)
-                )
-            if "rolling" in self.protocols and not self._has_a_week(building):
-                problems.append(
-                    f"buildings[{number}].season: no week from {self.first_scored_day(building)} "
-                    f"has rolling.train_days = {self.rolling.train_days} days before it; "
-                    "add a year, lengthen the season or lower train_days"
-                )
-            if set(self.protocols) - {"rolling"} and len(building.days) < SHORTEST_HOLDOUT_DAYS:
-                problems.append(
-                    f"buildings[{number}].season: a holdout needs {SHORTEST_HOLDOUT_DAYS} days"
-                )
+        problems = [
+            f"buildings[{number}].{problem}"
+            for number, building in enumerate(self.buildings, start=1)
+            for problem in self._problems(building)
+        ]
         if problems:
             raise ValueError("\n".join(problems))
         refuse_repeats((site.name for site in self._plans()), "site")
         return self
 
-    def _has_a_week(self, building: Building) -> bool:
-        days = building.days
+    def _problems(self, building: Building) -> Iterator[str]:
+        if building.place not in self.places:
+            yield f"place: unknown place '{building.place}'; {suggest(building.place, self.places)}"
+        days = [day for day in building.days if day <= (self.last_day or day)]
         origin = self.first_scored_day(building)
-        last_week = days[-1] - timedelta(days=(days[-1] - origin).days % 7)
-        return last_week >= origin and sum(d < last_week for d in days) >= self.rolling.train_days
+        weeks = [day - timedelta(days=(day - origin).days % 7) for day in days if day >= origin]
+        enough = {
+            "rolling": bool(weeks) and sum(day < weeks[-1] for day in days) >= self.train_days,
+            "frozen": sum(day >= (self.first_day or day) for day in days) > self.train_days,
+        }
+        for protocol in self.protocols:
+            if not enough.get(protocol, len(days) >= FEWEST_DAYS):
+                needed = f"train_days = {self.train_days}" if protocol in enough else FEWEST_DAYS
+                yield (
+                    f"season: {protocol} has nothing to score after {needed} days; "
+                    "add a year, lengthen the season or lower train_days"
+                )
 
     def first_scored_day(self, building: Building) -> date:
         starts = [building.season_days(year)[0] for year in sorted(building.years)]
-        after_training = starts[0] + timedelta(days=self.rolling.train_days)
-        return self.rolling.first_day or (starts[1] if len(starts) > 1 else after_training)
+        after_training = starts[0] + timedelta(days=self.train_days)
+        return self.first_day or (starts[1] if len(starts) > 1 else after_training)
 
     @cached_property
     def sites(self) -> dict[str, SitePlan]:
         """By name. The study is part of it, since a variant of a study has other readings."""
         return {plan.name: plan for plan in self._plans()}
 
+    @cached_property
+    def simulations(self) -> dict[str, list[SitePlan]]:
+        """The sites that each EnergyPlus model gives: one, or every floor of a user's own."""
+        shared: dict[str, list[SitePlan]] = {}
+        for site in self.sites.values():
+            own = isinstance(site.building, OwnModel)
+            shared.setdefault(f"{self.name}/{site.building.name}" if own else site.name, []).append(
+                site
+            )
+        return shared
+
     def _plans(self) -> Iterator[SitePlan]:
         for building in self.buildings:
             name, place = f"{self.name}/{building.name}", self.places[building.place]
-            if isinstance(building, Tower):
+            if isinstance(building, Tower) or building.meter == "electricity":
                 yield SitePlan(name, building, None, place, building.area_m2)
                 continue
             for floor in building.floors:
                 yield SitePlan(f"{name}-{floor.level}F", building, floor, place, floor.area_m2)
-
-    @property
-    def backtests(self) -> list[tuple[str, str, str]]:
-        """The protocol, model and input set of each backtest of a site."""
-        pairs = [(BASELINE, BASELINE_INPUTS)]
-        pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs]
-        return [(protocol, *pair) for protocol in self.protocols for pair in pairs]
-
-    def method(self, site: SitePlan, protocol: str, model: str, inputs: str) -> Method:
-        forest = replace(self.forest, search=False) if protocol == "rolling" else self.forest
-        settings = ModelSettings(self.training, forest, self.network)
-        return Method(site.building.meter, site.building.parts, model, inputs, self.seed, settings)

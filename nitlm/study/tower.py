@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from nitlm.series import PARTS
-from nitlm.study.building import Building, MonthDay
+from nitlm.study.building import Box, MonthDay
 from nitlm.study.fields import Profile, Settings, profile
 
 _WORKDAY, _DAY_OFF = "Workday fractions, from 00:00.", "Day-off fractions, from 00:00."
@@ -88,7 +88,7 @@ class ChillerPlant(Settings):
         return self
 
 
-class Tower(Building):
+class Tower(Box):
     parts: ClassVar[tuple[str, ...]] = PARTS["electricity"]
 
     meter: Literal["electricity"] = Field(description="What is metered and split.")

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nitlm.backtest import Method, backtest
+from nitlm.backtest import backtest, fit_fingerprint
 from nitlm.models import MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
 from nitlm.protocols import rolling_weeks
+from nitlm.splitter import Method
 from tests.support.sites import cooling_site
 
 SITE = cooling_site()
@@ -87,18 +88,22 @@ def test_a_fingerprint_follows_only_what_the_fit_reads():
     forest, week = method("rf"), folds()[0]
 
     def with_doubled(series):
-        readings = SITE.readings.assign(**{series: 2 * SITE.readings[series]})
-        return forest.fingerprint(folds(replace(SITE, readings=readings))[0])
+        readings = SITE.readings.assign(**{series: 2 * SITE.readings.get(series, 1)})
+        return fit_fingerprint(forest, folds(replace(SITE, readings=readings))[0])
 
     other_network = replace(forest, settings=replace(QUICK, network=NetworkSettings(steps=99)))
-    same = {forest.fingerprint(week), with_doubled("outdoor_c"), other_network.fingerprint(week)}
+    same = {
+        fit_fingerprint(forest, week),
+        with_doubled("dew_point_c"),
+        fit_fingerprint(other_network, week),
+    }
     assert len(same) == 1
     different = {
         with_doubled("cooling_kw"),
         with_doubled("occupant_kw"),
-        replace(forest, seed=1).fingerprint(week),
-        replace(forest, settings=ModelSettings()).fingerprint(week),
-        forest.fingerprint(folds(replace(SITE, holidays=frozenset([date(2019, 6, 5)])))[0]),
+        fit_fingerprint(replace(forest, seed=1), week),
+        fit_fingerprint(replace(forest, settings=ModelSettings()), week),
+        fit_fingerprint(forest, folds(replace(SITE, holidays=frozenset([date(2019, 6, 5)])))[0]),
     }
     assert len(same | different) == 6
 
@@ -108,7 +113,8 @@ def test_models_run_with_the_numerical_libraries_alone():
 import sys
 sys.modules.update(dict.fromkeys("sqlalchemy eppy prefect pydantic holidays pywt".split()))
 from datetime import date
-from nitlm.backtest import Method, backtest
+from nitlm.backtest import backtest
+from nitlm.splitter import Method
 from nitlm.protocols import rolling_weeks
 from tests.support.sites import cooling_site
 weeks = rolling_weeks(cooling_site().hours, ["occupant_kw"], date(2019, 7, 8), 7)

@@ -2,8 +2,9 @@ from datetime import date
 
 import numpy as np
 
-from nitlm.backtest import Method, backtest
+from nitlm.backtest import backtest
 from nitlm.protocols import rolling_weeks
+from nitlm.splitter import Method
 from tests.support.sites import cooling_site
 
 

@@ -7,13 +7,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nitlm.backtest import Method, backtest
+from nitlm.backtest import backtest
 from nitlm.models.base import Examples
 from nitlm.models.networks import stacked
 from nitlm.models.networks.fast import FastNetworks
 from nitlm.models.networks.sequences import windows
 from nitlm.models.settings import NetworkSettings
 from nitlm.protocols import rolling_weeks
+from nitlm.splitter import Method
 from tests.support.sites import cooling_site
 
 ARCHITECTURES = [stacked.Lstm, stacked.Gru, stacked.Transformer]
@@ -72,8 +73,9 @@ def test_training_keeps_every_tensor_on_the_device(architecture):
         "cooling", hours[["total_kw"]], hours[["occupant_kw"]].to_numpy(), np.zeros(168, bool), 0
     )
     settings = NetworkSettings(steps=10, window_hours=2)
-    [trained] = FastNetworks(architecture, settings, "meta").fit([examples])
-    assert {tensor.device.type for tensor in trained.weights.values()} == {"meta"}
+    model = FastNetworks(architecture, settings, "meta")
+    weights = model.train(architecture(1, 16, 1, 2), [model.prepare(examples)])
+    assert {tensor.device.type for tensor in weights.values()} == {"meta"}
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

@@ -1,13 +1,25 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from nitlm.models.forest import Trees
 from nitlm.models.settings import ForestSettings
-from nitlm.models.trees import grid_errors, grow, predict, search
+from nitlm.models.trees import grid_errors, grow, search
 
 RNG = np.random.default_rng(0)
 X = RNG.random((1500, 3))
 Y = np.stack([np.sin(6 * X[:, 0]) + X[:, 1], X[:, 2] ** 2], 1) + RNG.normal(0, 0.1, (1500, 2))
+
+
+def predict(trees, features):
+    return Trees.of(trees, {})(pd.DataFrame(features), np.ones(len(features), bool))
+
+
+def test_stored_trees_give_what_scikit_learn_gives():
+    forest = RandomForestRegressor(10, random_state=0).fit(X[:1000], Y[:1000])
+    rows = np.tile(X, (2, 1))
+    np.testing.assert_allclose(predict(forest.estimators_, rows), forest.predict(rows))
 
 
 def error(estimates):

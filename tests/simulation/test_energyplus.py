@@ -9,11 +9,11 @@ from nitlm.errors import InputError, SimulationError, TransientError
 from nitlm.simulation import energyplus
 from nitlm.simulation.office import floor_job
 from nitlm.simulation.period import Period
-from nitlm.simulation.plan import plan_job
 from nitlm.simulation.weather import read_epw
 from nitlm.site import local_calendar
 from nitlm.study.load import Options, load_study
 from nitlm.study.office import Floor, Office
+from tests.support.studies import first_job, scheduled
 from tests.support.weather import epw
 
 FLOOR = Floor(level=2, area_m2=200)
@@ -30,21 +30,28 @@ def job(period=JULY, weather=STEADY, people=lambda calendar: calendar["hour"] ==
     return floor_job(OFFICE, FLOOR, period, weather, schedules)
 
 
+def idf(job):
+    return job.model["in.idf"].decode()
+
+
+def edited(job, text):
+    return replace(job, model={**job.model, "in.idf": text.encode()})
+
+
 def local(readings, timezone):
     return readings.tz_convert(timezone)
 
 
 @pytest.mark.parametrize("name", ["O-8F", "O-9F", "R-5F", "N-8F", "A-3F", "Y-3F"])
 def test_offices_run_without_warnings_and_occupant_heat_is_equation_1(name):
-    checked = load_study("offices")
-    site = checked.study.sites[f"offices/{name}"]
-    planned = plan_job(site, 2018, checked.weather[site.building.place], seed=0)
+    site = load_study("offices").study.sites[f"offices/{name}"]
+    planned = first_job("offices", name=site.name)
     readings, warnings = planned.run()
     assert warnings == []
     tokyo = local(readings, "Asia/Tokyo").index
-    assert (str(tokyo[0])[:16], str(tokyo[-1])[:16]) == ("2018-06-01 00:00", "2018-09-30 23:00")
+    assert (str(tokyo[0])[5:16], str(tokyo[-1])[5:16]) == ("06-01 00:00", "09-30 23:00")
     assert readings.shape == (122 * 24, 10)
-    fractions = planned.schedules.loc[readings.index]
+    fractions = scheduled(planned).loc[readings.index]
     for series, watts_per_m2 in {
         "occupant_kw": 0.1 * fractions["people"] * 119,
         "lighting_heat_kw": 12 * fractions["lighting"],
@@ -63,10 +70,7 @@ def test_offices_run_without_warnings_and_occupant_heat_is_equation_1(name):
 )
 def test_published_weather_files_run_as_they_stand(public_data, file):
     path = public_data / "weather" / f"{file}.epw"
-    checked = load_study("demo", Options(weather={"tokyo": path}))
-    readings, warnings = plan_job(
-        checked.study.sites["demo/D-2F"], 2019, checked.weather["tokyo"], 0
-    ).run()
+    readings, warnings = first_job("demo", Options(weather={"tokyo": path})).run()
     assert warnings == []
     june_first = path.read_text().splitlines()[8 + 151 * 24].split(",")
     assert readings["outdoor_c"].iloc[0] == pytest.approx(float(june_first[6]))
@@ -75,7 +79,7 @@ def test_published_weather_files_run_as_they_stand(public_data, file):
 def test_a_roof_and_the_ground_change_the_load():
     def mean_kw(level):
         floor = FLOOR.model_copy(update={"level": level})
-        readings, warnings = floor_job(OFFICE, floor, JULY, STEADY, job().schedules).run()
+        readings, warnings = floor_job(OFFICE, floor, JULY, STEADY, scheduled(job())).run()
         assert warnings == []
         return readings["cooling_kw"].mean()
 
@@ -123,16 +127,16 @@ def test_design_days_are_not_read():
             , , , , 101325, 2, 180, No, No, No, ASHRAEClearSky, , , , , 1;
     """
     plain = job()
-    with_design_day, _ = replace(plain, idf=plain.idf + design_day).run()
+    with_design_day, _ = edited(plain, idf(plain) + design_day).run()
     pd.testing.assert_frame_equal(with_design_day, plain.run()[0], atol=1e-3)
 
 
 def test_a_zone_multiplier_scales_parts_and_total_alike():
     single = job()
-    lines = single.idf.splitlines()
+    lines = idf(single).splitlines()
     at = next(number for number, line in enumerate(lines) if line.endswith("!- Multiplier"))
     lines[at] = "3,"
-    one, three = single.run()[0], replace(single, idf="\n".join(lines)).run()[0]
+    one, three = single.run()[0], edited(single, "\n".join(lines)).run()[0]
     powers = [name for name in one if name.endswith("_kw")]
     pd.testing.assert_frame_equal(three[powers], 3 * one[powers], rtol=1e-3)
     pd.testing.assert_series_equal(three["zone_c"], one["zone_c"], atol=1e-3)
@@ -155,7 +159,7 @@ def test_the_fingerprint_follows_content():
     renamed = read_epw(STEADY.content, "elsewhere.epw")
     assert job(weather=renamed).fingerprint == original.fingerprint
     changed = [
-        replace(original, idf=original.idf.replace("119", "120")),
+        edited(original, idf(original).replace("119", "120")),
         job(weather=read_epw(epw(lambda *_: 31).encode(), "steady.epw")),
         job(people=lambda calendar: calendar["hour"] == 10),
         job(replace(JULY, timezone="UTC")),
@@ -166,7 +170,7 @@ def test_the_fingerprint_follows_content():
 def test_a_bad_idf_gives_energyplus_own_lines_and_keeps_its_folder(home):
     good = job()
     with pytest.raises(SimulationError) as failure:
-        replace(good, idf=good.idf + "Lights, stray, nowhere, lighting, Watts/Area, , 5;").run()
+        edited(good, idf(good) + "Lights, stray, nowhere, lighting, Watts/Area, , 5;").run()
     [folder] = (home / "failed").iterdir()
     assert "** Severe  **" in str(failure.value)
     assert "NOWHERE" in str(failure.value).upper()

@@ -2,14 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nitlm.simulation import energyplus
-from nitlm.simulation.plan import plan_job
 from nitlm.simulation.plant import plant_power
 from nitlm.simulation.tower import tower_schedules
 from nitlm.site import local_calendar
-from nitlm.study.load import load_study
 from nitlm.study.tower import ChillerPlant, TowerSchedules
-from tests.support.studies import TOWER, write
+from tests.support.studies import TOWER, first_job, scheduled, write
 
 YEAR = pd.date_range("2019-01-07", periods=24 * 357, freq="h", tz="UTC")  # From a Monday.
 CALENDAR = local_calendar(YEAR, "UTC", frozenset())
@@ -25,12 +22,6 @@ TABLE_1 = {
     "equipment": ([2] * 9 + [40] + [90] * 5 + [80, 70, 50, 50, 30, 30, 2, 2, 2], [20] * 24),
     "elevator": ([32] * 9 + [100] * 12 + [32] * 3, [34] * 24),
 }
-
-
-def job(study):
-    checked = load_study(study)
-    [site] = checked.study.sites.values()
-    return plan_job(site, 2019, checked.weather[site.building.place], seed=0)
 
 
 def test_every_schedule_of_table_1():
@@ -59,23 +50,23 @@ def test_equations_6_to_11_on_a_worked_example():
 
 
 def test_the_papers_tower():
-    planned = job("tower")
-    outputs = energyplus.run(planned.files)
+    planned = first_job("tower")
+    outputs = planned.simulate()
     assert [warning for warning in outputs.warnings if "PsyPsatFnTemp" not in warning] == []
-    hourly = outputs.hourly.set_axis(planned.period.utc)
-    series = planned.to_series(hourly)
+    gains = outputs.gains()
+    series = planned.to_series(outputs)
     assert len(series) == 8760
 
     # EnergyPlus's zones, with their multipliers, make up the area that equation 12 uses.
-    fractions = planned.schedules
+    fractions = scheduled(planned)
     for ours, theirs, watts in (
         ("lighting_kw", "lighting", 25_600 * 18 + 6400 * 11),
         ("plug_kw", "equipment", 25_600 * 13 + 6400 * 5),
     ):
         np.testing.assert_allclose(series[ours], fractions[theirs] * watts / 1000)
-        np.testing.assert_allclose(hourly[f"{theirs}_kw"], series[ours], rtol=1e-6)
+        np.testing.assert_allclose(gains[f"{theirs}_heat_kw"], series[ours], rtol=1e-6)
     people = fractions["people"] * (25_600 / 8 + 6400 / 20)
-    np.testing.assert_allclose(hourly["people_kw"], people * 0.119, rtol=1e-4)
+    np.testing.assert_allclose(gains["occupant_kw"], people * 0.119, rtol=1e-4)
     assert series["elevator_kw"].max() == pytest.approx(1.2 * 30 * 2560 / 1000, rel=0.01)
 
     parts = series[["hvac_kw", "lighting_kw", "plug_kw", "elevator_kw"]]
@@ -89,13 +80,13 @@ def test_the_papers_tower():
 
 @pytest.mark.parametrize("storeys", [1, 2, 3])
 def test_low_buildings_have_all_their_area(tmp_path, storeys):
-    planned = job(write(tmp_path, TOWER.replace("storeys = 5", f"storeys = {storeys}")))
-    outputs = energyplus.run(planned.files)
+    planned = first_job(write(tmp_path, TOWER.replace("storeys = 5", f"storeys = {storeys}")))
+    outputs = planned.simulate()
     assert outputs.warnings == []
-    expected_kw = planned.schedules["lighting"] * 4000 * 16.6 / 1000
-    np.testing.assert_allclose(outputs.hourly["lighting_kw"], expected_kw, rtol=1e-6)
+    expected_kw = scheduled(planned)["lighting"] * 4000 * 16.6 / 1000
+    np.testing.assert_allclose(outputs.gains()["lighting_heat_kw"], expected_kw, rtol=1e-6)
 
 
 def test_settings_that_energyplus_never_sees_change_the_fingerprint(tmp_path):
     changes = ["", "core_share = 0.1", "plant = { pump_lift_m = 30 }"]
-    assert len({job(write(tmp_path, TOWER + change)).fingerprint for change in changes}) == 3
+    assert len({first_job(write(tmp_path, TOWER + change)).fingerprint for change in changes}) == 3

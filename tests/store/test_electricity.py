@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from nitlm.backtest import Method, add_up, backtest
+from nitlm.backtest import backtest
 from nitlm.features import INPUT_SETS
 from nitlm.models import MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings
 from nitlm.protocols import holdout
 from nitlm.results import Results
+from nitlm.splitter import Method, add_up
 from tests.support.sites import cooling_site
 from tests.support.studies import SMALL, TOWER, rows, run_study, value, write
 
@@ -36,12 +37,12 @@ def test_every_model_and_protocol_splits_electricity_into_parts_that_add_up(stor
         FROM (SELECT time_utc, sum(estimate_kw) AS sum_kw, min(estimate_kw) AS least_kw
               FROM estimates GROUP BY protocol, model, time_utc) e
         JOIN readings r ON r.time_utc = e.time_utc AND r.series = 'electricity_kw'""")
-    assert hours == 5 * (14 * 24 + 134 + 6 * 24)
+    assert hours == len(MODELS) * (14 * 24 + 134 + 6 * 24)
     assert least >= 0
     assert worst < 1e-9
 
     table = Results.load().holdout
-    assert len(table) == 2 * 5 * 4
+    assert len(table) == 2 * len(MODELS) * 4
     forest = table[table["model"] == "rf"]
     assert (forest["train_mre_pct"] < forest["test_mre_pct"]).all()
     assert set(forest["trees"]) == {10}

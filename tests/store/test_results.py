@@ -120,12 +120,12 @@ def test_a_floor_dropped_from_the_study_leaves_the_views(tmp_path):
 def test_models_are_ranked_on_the_weeks_that_all_of_them_scored(store, tmp_path):
     study = write(tmp_path)
     run_study(study)
-    run_study(study, models=["lookup"], rolling={"train_days": 21})
+    run_study(study, models=["lookup"], train_days=21)
     last_week = value(
         "SELECT mre_pct FROM weekly_scores WHERE model = 'rf' AND week_start = '2019-07-22'"
     )
     assert rows("SELECT weeks, mre_pct FROM leaderboard WHERE model = 'rf'") == [(1, last_week)]
-    run_study(study, models=["lookup"], rolling={"train_days": 15})
+    run_study(study, models=["lookup"], train_days=15)
     assert rows("SELECT model FROM leaderboard") == [("lookup",)]
 
 

@@ -50,7 +50,7 @@ def test_demo_has_each_pattern():
         ("bundled:tampa", "absent.epw", "absent.epw: No such file"),
         ("level = 2", "level = 6", "buildings[1]: floor level 6 is above storeys = 5"),
         ("300", "nan", "area_m2: should be a finite number"),
-        ("07-28", "07-14", "has rolling.train_days = 14 days before it"),
+        ("07-28", "07-14", "nothing to score after train_days = 14 days"),
         ("07-28", "02-29", "season[2]: '02-29' is not a day of every year"),
         ("[2019]", "[2019, 2019]", "years: 2019 is listed twice"),
         ("storeys = 5", "storeys = ", "not valid TOML: Invalid value (at line 18"),

@@ -1,6 +1,11 @@
 """Small studies, and running them through the pipeline with no orchestrator."""
 
+import io
+
+import pandas as pd
+
 from nitlm.pipeline import backtest, runs, simulate
+from nitlm.simulation.plan import plan_jobs
 from nitlm.store.query import query
 from nitlm.study.load import Options, load_study
 
@@ -8,7 +13,7 @@ from nitlm.study.load import Options, load_study
 SMALL = """
 name = "small"
 models = ["rf"]
-rolling = { train_days = 14 }
+train_days = 14
 forest = { trees = 10 }
 network = { steps = 20 }
 
@@ -43,7 +48,7 @@ TOWER = """
 name = "block"
 models = ["rf"]
 inputs = ["approach-1"]
-rolling = { train_days = 14 }
+train_days = 14
 forest = { trees = 10 }
 network = { steps = 20 }
 
@@ -71,17 +76,31 @@ def write(folder, text=SMALL, name="study.toml"):
 def run_study(path, **settings):
     """Return how many simulations and fits were made."""
     checked = load_study(path, Options(settings))
-    run_id = runs.start_run(checked)
+    run_id, study = runs.start_sweep(checked), checked.study
     simulations = fits = 0
-    for name, site in checked.study.sites.items():
-        years = [simulate.simulate_year(run_id, name, year) for year in site.building.years]
+    for name, sites in study.simulations.items():
+        years = [simulate.simulate_year(run_id, name, year) for year in sites[0].building.years]
         simulations += sum(work.done for _, work in years)
-        sources = [source for source, _ in years]
-        site_id = simulate.assemble_site(run_id, name, sources)
-        for key in checked.study.backtests:
-            fits += backtest.backtest_site(run_id, name, site_id, sources, *key).done
+        for site in sites:
+            simulate.assemble_site(run_id, name, site.name, [ids[site.name] for ids, _ in years])
+            fits += sum(backtest.backtest_site(run_id, site.name, *k).done for k in study.backtests)
     runs.finish_run(run_id, "completed")
     return simulations, fits
+
+
+def first_job(study, options=None, name=None):
+    """The job of a study's first simulation, or of the one named, in its first year."""
+    checked = load_study(study, options)
+    (name, year), inputs = next(
+        item for item in checked.inputs.items() if name in (None, item[0][0])
+    )
+    return plan_jobs(checked.study.simulations[name], year, inputs, seed=0)[0]
+
+
+def scheduled(job):
+    """The schedules that a job gives EnergyPlus, by UTC time."""
+    table = pd.read_csv(io.BytesIO(job.files["schedules.csv"]))
+    return table.iloc[job.period.slots].set_axis(job.period.utc)
 
 
 def rows(sql):

@@ -8,7 +8,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import parameters_to_vector
 
-from nitlm.features import Mask
-from nitlm.models.base import Array, Estimator, Examples
-from nitlm.models.networks.sequences import Scaler, windows
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples
+from nitlm.models.networks.sequences import Floats, Scaler, windows
 from nitlm.models.networks.stacked import Stack, Weights
 from nitlm.models.settings import NetworkSettings
 
@@ -53,7 +54,7 @@ class FastNetworks:
     device: str
 
     def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
-        fits = [self._prepare(examples) for examples in batch]
+        fits = [self.prepare(examples) for examples in batch]
         alike = defaultdict(list)
         for fit in fits:
             alike[fit.inputs.shape[1], fit.targets.shape[1], len(fit.draws)].append(fit)
@@ -66,13 +67,22 @@ class FastNetworks:
             for start in range(0, len(group), most):
                 stack = group[start : start + most]
                 with _one_thread():
-                    trained = self._train(network, stack + stack[:1] * (fewest - len(stack)))
+                    on_device = self.train(network, stack + stack[:1] * (fewest - len(stack)))
+                trained = {name: tensor.cpu().numpy() for name, tensor in on_device.items()}
                 for number, fit in enumerate(stack):
-                    weights = {name: each[number : number + 1] for name, each in trained.items()}
-                    estimators[fit] = _Trained(network, weights, fit.scaler, self.device)
+                    weights = {name: each[number] for name, each in trained.items()}
+                    estimators[fit] = self._estimator(network, weights, fit.scaler)
         return [estimators[fit] for fit in fits]
 
-    def _prepare(self, examples: Examples) -> _Fit:
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        scaler = Scaler(**fields["scaler"])
+        return self._estimator(self.architecture(*fields["sizes"]), fields["weights"], scaler)
+
+    def _estimator(self, network: Stack, weights: dict[str, Floats], scaler: Scaler) -> Estimator:
+        sizes = [network.inputs, network.hidden, network.parts, network.hours]
+        return _Trained(sizes, weights, scaler, network, self.device)
+
+    def prepare(self, examples: Examples) -> _Fit:
         scaler = Scaler.learn(examples)
         learn = examples.worth_learning
         ends = np.flatnonzero(learn)
@@ -90,7 +100,7 @@ class FastNetworks:
             examples.seed,
         )
 
-    def _train(self, network: Stack, fits: list[_Fit]) -> Weights:
+    def train(self, network: Stack, fits: list[_Fit]) -> Weights:
         starts = [network.initial(torch.Generator().manual_seed(fit.seed)) for fit in fits]
         flat = torch.stack([parameters_to_vector(start.values()) for start in starts])
         spare = -flat.shape[1] % REGISTER_FLOATS
@@ -134,21 +144,26 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Trained:
     """Estimates each hour from the window that ends with it, as the plain loop does."""
 
-    network: Stack
-    weights: Weights
+    sizes: list[int]
+    weights: dict[str, Floats]
     scaler: Scaler
-    device: str
+    network: InitVar[Stack]
+    device: InitVar[str]
+
+    def __post_init__(self, network: Stack, device: str) -> None:
+        self._network, self._device = network, device
+        self._loaded = {k: torch.tensor(v[None], device=device) for k, v in self.weights.items()}
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        inputs = torch.from_numpy(self.scaler.inputs(features)).to(self.device)
-        wanted = torch.from_numpy(windows(features.index, self.network.hours)[rows])
+        inputs = torch.from_numpy(self.scaler.inputs(features)).to(self._device)
+        wanted = torch.from_numpy(windows(features.index, self._network.hours)[rows])
         with torch.inference_mode():
             outputs = [
-                self.network(self.weights, inputs[chunk.T][None])[0, -1]
-                for chunk in wanted.to(self.device).split(INFERENCE_WINDOWS)
+                self._network(self._loaded, inputs[chunk.T][None])[0, -1]
+                for chunk in wanted.to(self._device).split(INFERENCE_WINDOWS)
             ]
         return self.scaler.to_kw(torch.cat(outputs).cpu().numpy())

@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from nitlm.features import Mask
-from nitlm.models.base import Array, Estimator, Examples
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples
 from nitlm.models.networks.sequences import Scaler, windows
 
 WINDOW_HOURS, HIDDEN, HEADS = 24, 64, 4
@@ -61,6 +62,9 @@ class PlainNetworks:
 
     def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
         return [self._fit(examples) for examples in batch]
+
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        raise NotImplementedError("the plain loop's networks are never stored")
 
     def _fit(self, examples: Examples) -> Estimator:
         scaler = Scaler.learn(examples)

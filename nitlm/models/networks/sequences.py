@@ -7,7 +7,8 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from nitlm.models.base import Array, Examples
+from nitlm.features import Array
+from nitlm.models.base import Examples
 
 Floats = npt.NDArray[np.float32]
 ONE_HOT = {"hour": 24, "weekday": 7, "day_off": 2}

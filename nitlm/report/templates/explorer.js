@@ -36,10 +36,22 @@ function drawHours(element, times, actual, shown, week) {
       marker: { color: style.modelColours[model], size: 6 },
     })),
   ];
+  const { unfamiliar, kw } = shown[0];
+  const rows = unfamiliar.flatMap((start, n) =>
+    (n % 2 ? [] : Array.from({ length: unfamiliar[n + 1] - start }, (_, offset) => start + offset)));
+  if (rows.length) {
+    traces.push({
+      x: rows.map((row) => times[row]), y: rows.map((row) => kw[row]), mode: "markers",
+      name: "Unlike the training hours", hoverinfo: "name",
+      marker: { symbol: "x-thin", size: 7, line: { width: 1.2, color: style.actualColour } },
+    });
+  }
+  const inView = (_, row) => !range || (times[row] >= range[0] && times[row] <= range[1]);
+  const top = [actual, ...shown.map((e) => e.kw)].flatMap((kw) => kw.filter(inView)).reduce((a, b) => Math.max(a, b), 0);
   draw(element, traces, {
     height: 380, hovermode: "x unified",
-    xaxis: { title: { text: "Local time" }, type: "date", range, rangeslider: { thickness: 0.08 } },
-    yaxis: { title: { text: `${style.partNames[shown[0].part]} (kW)` }, rangemode: "tozero", fixedrange: false },
+    xaxis: { title: { text: "Local time" }, type: "date", range, rangeslider: { thickness: 0.08, yaxis: { rangemode: "auto" } } },
+    yaxis: { title: { text: `${style.partNames[shown[0].part]} (kW)` }, range: [0, 1.05 * top || 1], fixedrange: false },
   });
 }
 
@@ -77,7 +89,7 @@ function explore(section) {
   const chart = (name) => section.querySelector(`.chart.${name}`);
   const site = JSON.parse(section.querySelectorAll(".hourly")[select("site").selectedIndex].textContent);
   const chosen = chooseEstimate(site, select, section.dataset);
-  const week = offer(select("week"), [...site.weeks, "all"], { all: "All weeks" });
+  const week = offer(select("week"), [...site.weeks[chosen.protocol], "all"], { all: "All weeks" });
 
   const toKw = (values) => values.map((v) => (v === null ? null : v / site.perKw[chosen.part]));
   const rival = (e) => e !== chosen && e.model === "lookup" && e.part === chosen.part && e.protocol === chosen.protocol;

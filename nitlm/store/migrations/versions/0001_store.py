@@ -36,7 +36,10 @@ def upgrade() -> None:
         sa.Column("timezone", sa.Text(), nullable=False),
         sa.Column("country", sa.Text()),
         sa.Column("area_m2", sa.Double()),
-        sa.Column("study", sa.Text()),
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("layouts", sa.JSON()),
         sa.Column("building", sa.Text()),
         sa.Column("floor", sa.Integer()),
         sa.Column("pattern", sa.Text()),
@@ -63,6 +66,7 @@ def upgrade() -> None:
         sa.Column("scored_hours", sa.Text(), nullable=False),
         sa.Column("train_first_utc", sa.DateTime(), nullable=False),
         sa.Column("train_last_utc", sa.DateTime(), nullable=False),
+        sa.Column("last_utc", sa.DateTime(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("device", sa.Text(), nullable=False),
         sa.Column("fit_s", sa.Double()),
@@ -72,6 +76,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="fit_pk"),
         sa.UniqueConstraint("fingerprint", name="fit_fingerprint_uq"),
     )
+    op.create_table(
+        "flag",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("series", sa.Text()),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("first_utc", sa.DateTime(), nullable=False),
+        sa.Column("last_utc", sa.DateTime(), nullable=False),
+        sa.Column("is_active", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="flag_site_id_fk"),
+        sa.PrimaryKeyConstraint("id", name="flag_pk"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("flag_site_id_ix", "flag", ["site_id"], unique=False)
+    op.create_table(
+        "live_model",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("is_live", sa.Boolean(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("inputs", sa.Text(), nullable=False),
+        sa.Column("train_first_utc", sa.DateTime(), nullable=False),
+        sa.Column("train_last_utc", sa.DateTime(), nullable=False),
+        sa.Column("verdicts", sa.JSON(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="live_model_run_id_fk"),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="live_model_site_id_fk"),
+        sa.PrimaryKeyConstraint("id", name="live_model_pk"),
+    )
+    op.create_index("live_model_site_id_ix", "live_model", ["site_id"], unique=False)
     op.create_table(
         "result",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -83,6 +120,7 @@ def upgrade() -> None:
         sa.Column("inputs", sa.Text(), nullable=False),
         sa.Column("part", sa.Text(), nullable=False),
         sa.Column("is_current", sa.Boolean(), nullable=False),
+        sa.Column("site_version", sa.Text(), nullable=False),
         sa.Column("sources", sa.JSON(), nullable=False),
         sa.Column("weeks", sa.Integer()),
         sa.Column("mae_kw", sa.Double()),
@@ -109,15 +147,49 @@ def upgrade() -> None:
     )
     op.create_index("result_site_id_ix", "result", ["site_id"], unique=False)
     op.create_table(
+        "run_file",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("simulation", sa.Text(), nullable=False),
+        sa.Column("year", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="run_file_run_id_fk"),
+        sa.ForeignKeyConstraint(["sha256"], ["input_file.sha256"], name="run_file_sha256_fk"),
+        sa.PrimaryKeyConstraint("run_id", "simulation", "year", "name", name="run_file_pk"),
+    )
+    op.create_table(
+        "site_month",
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("month", sa.Date(), nullable=False),
+        sa.Column("first_utc", sa.DateTime(), nullable=False),
+        sa.Column("end_utc", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="site_month_site_id_fk"),
+        sa.PrimaryKeyConstraint("site_id", "month", name="site_month_pk"),
+    )
+    op.create_table(
         "source",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer()),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="source_run_id_fk"),
         sa.PrimaryKeyConstraint("id", name="source_pk"),
         sa.UniqueConstraint("fingerprint", name="source_fingerprint_uq"),
     )
+    op.create_table(
+        "upload",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("imported_utc", sa.DateTime(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("added", sa.Integer(), nullable=False),
+        sa.Column("replaced", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="upload_site_id_fk"),
+        sa.PrimaryKeyConstraint("id", name="upload_pk"),
+    )
+    op.create_index("upload_site_id_ix", "upload", ["site_id"], unique=False)
     op.create_table(
         "estimate",
         sa.Column("fit_id", sa.Integer(), nullable=False),
@@ -127,6 +199,7 @@ def upgrade() -> None:
         sa.Column("low_kw", sa.Double()),
         sa.Column("high_kw", sa.Double()),
         sa.Column("actual_kw", sa.Double()),
+        sa.Column("unfamiliar", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["fit_id"], ["fit.id"], name="estimate_fit_id_fk"),
         sa.PrimaryKeyConstraint("fit_id", "part", "time_utc", name="estimate_pk"),
         sqlite_with_rowid=False,
@@ -172,6 +245,7 @@ def upgrade() -> None:
         sa.Column("fit_id", sa.Integer(), nullable=False),
         sa.Column("part", sa.Text(), nullable=False),
         sa.Column("week_start", sa.Date(), nullable=False),
+        sa.Column("unfamiliar_hours", sa.Integer(), nullable=False),
         sa.Column("hours", sa.Integer(), nullable=False),
         sa.Column("error_kwh", sa.Double()),
         sa.Column("actual_kwh", sa.Double()),

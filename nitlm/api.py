@@ -1,0 +1,127 @@
+"""The steps of the commands, on DataFrames and with no store or server.
+
+readings = api.read("export.csv", timezone="Europe/Vienna")
+site = api.site(readings, timezone="Europe/Vienna", country="AT")
+ranked = api.backtest(site)
+model = api.fit(site, *ranked.best)
+parts = model.table(api.site(new_readings, timezone="Europe/Vienna", country="AT"))
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from nitlm import backtest as engine
+from nitlm import quality, verdicts
+from nitlm.model_file import dumps, loads
+from nitlm.reader.options import ReadOptions
+from nitlm.reader.read import read_export
+from nitlm.reader.table import read_table
+from nitlm.site import Site
+from nitlm.splitter import Splitter, train
+from nitlm.study.experiment import Experiment
+from nitlm.study.problems import validate
+from nitlm.study.site_details import SiteDetails
+
+__all__ = ["Backtest", "ReadOptions", "backtest", "dumps", "fit", "flags", "loads", "read", "site"]
+
+
+def read(
+    source: str | Path | pd.DataFrame, timezone: str, options: ReadOptions | None = None
+) -> pd.DataFrame:
+    """Any table that `nitlm import` reads, as hourly series by UTC time."""
+    options = options or ReadOptions()
+    zone = validate(SiteDetails, {"timezone": timezone}).timezone
+    return read_export(read_table(source, options.sheet, options.encoding), zone, options).readings
+
+
+def flags(readings: pd.DataFrame, timezone: str) -> pd.DataFrame:
+    """The gaps and suspect stretches in hourly readings."""
+    found = quality.gaps(readings) + quality.suspects(readings, timezone)
+    return pd.DataFrame(found, columns=list(quality.Flag._fields))
+
+
+def site(
+    readings: pd.DataFrame,
+    timezone: str,
+    *,
+    country: str | None = None,
+    closures: Sequence[str] = (),
+    workdays: Sequence[str] = (),
+    keep_suspects: bool = False,
+) -> Site:
+    """A site from a DataFrame with a time index and series names, at any step."""
+    given = {"timezone": timezone, "country": country, "closures": closures, "workdays": workdays}
+    details = validate(SiteDetails, given)
+    hourly = read(readings, timezone, ReadOptions(stamps="start"))
+    suspects = [] if keep_suspects else quality.suspects(hourly, details.timezone)
+    return details.site(quality.without(hourly, suspects))
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """Tables like the store's views of the same names, with `model` and `inputs` as the key."""
+
+    estimates: pd.DataFrame
+    weekly_scores: pd.DataFrame
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        weeks = self.weekly_scores.groupby(["part", "model", "inputs"])
+        board = weeks[["mae_kw", "rmse_kw", "mre_pct", "f_score"]].mean()
+        actual_kwh = weeks["actual_kwh"].sum()
+        board["pooled_mre_pct"] = 100 * weeks["error_kwh"].sum() / actual_kwh.where(actual_kwh > 0)
+        return board.reset_index().sort_values(["part", "mre_pct"], ignore_index=True)
+
+    @property
+    def best(self) -> tuple[str, str]:
+        return verdicts.best_method(self.weekly_scores)
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        return verdicts.verdicts(self.weekly_scores, *self.best)
+
+
+def backtest(
+    site: Site,
+    models: Sequence[str] = ("rf", "extra-trees"),
+    inputs: Sequence[str] = ("weather",),
+    *,
+    protocol: str = "rolling",
+    train_days: int = 56,
+    first_day: date | None = None,
+    seed: int = 0,
+) -> Backtest:
+    """Score these models, and `lookup` beside them."""
+    given = {"models": models, "inputs": inputs, "protocols": [protocol], "seed": seed}
+    experiment = validate(Experiment, given | {"train_days": train_days, "first_day": first_day})
+    site.check_labels()
+    folds = experiment.folds(site.hours, site.parts, experiment.protocols[0])
+    fits = [
+        ({"model": key[1], "inputs": key[2]}, fit)
+        for key in experiment.backtests
+        for fit in engine.backtest(experiment.method(site.kind, site.parts, *key), folds)
+    ]
+    return Backtest(
+        pd.concat([fit.estimates.assign(**key) for key, fit in fits], ignore_index=True),
+        pd.concat([fit.scores.assign(**key) for key, fit in fits], ignore_index=True),
+    )
+
+
+def fit(
+    site: Site,
+    model: str = "extra-trees",
+    inputs: str = "weather",
+    *,
+    train_days: int = 56,
+    seed: int = 0,
+) -> Splitter:
+    """Train on the latest labelled days. The result's `table` splits any site of the same kind."""
+    given = {"models": [model], "inputs": [inputs], "train_days": train_days, "seed": seed}
+    experiment = validate(Experiment, given)
+    site.check_labels()
+    method, fold = experiment.live(site, experiment.models[0], experiment.inputs[0])
+    return train(method, [fold])[0]

@@ -1,0 +1,1 @@
+"""Users' own sites: importing readings, editing, and splitting new readings."""

@@ -1,0 +1,96 @@
+"""Changing a measured site: all or nothing, and withdrawing just the results that it affects."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import uuid4
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from nitlm.errors import InputError
+from nitlm.series import TOTALS
+from nitlm.store import results, sites, tables
+from nitlm.store.database import writing
+from nitlm.store.sites import StoredSite
+from nitlm.study.experiment import MEASURED
+from nitlm.study.fields import Name, Settings
+from nitlm.study.problems import validate
+from nitlm.study.site_details import SiteDetails
+
+
+class _Named(Settings):
+    site: Name
+
+
+@dataclass
+class Change:
+    """`details` and `layouts` may be set inside the block. `stale_weeks` is known after it."""
+
+    connection: Connection
+    site: StoredSite
+    details: SiteDetails
+    layouts: dict[str, dict[str, object]]
+    stale_weeks: int = 0
+
+
+def details_for(name: str, stored: StoredSite | None, given: Mapping[str, object]) -> SiteDetails:
+    """A site's details with the given ones put in."""
+    validate(_Named, {"site": name})
+    if stored and not stored.is_measured:
+        raise InputError(f"{name} is simulated; change its study instead")
+    if not stored and "/" in name:
+        raise InputError(f"a site's name cannot hold a '/', as '{name}' does")
+    if not stored and not given.get("timezone"):
+        raise InputError(
+            f"the site {name} is new; give its time zone, such as --timezone Europe/Vienna"
+        )
+    given = {key: value for key, value in given.items() if value is not None}
+    details = validate(SiteDetails, (stored.details.model_dump() if stored else {}) | given)
+    if stored and details.timezone != stored.details.timezone:
+        raise InputError(
+            f"{name} is in {stored.details.timezone}, by which its readings were placed. If only "
+            "this file's clock differs, give --file-timezone; otherwise remove the site and "
+            "start again"
+        )
+    return details
+
+
+@contextmanager
+def changing(
+    name: str, given: Mapping[str, object] | None = None, create: bool = False
+) -> Iterator[Change]:
+    with writing() as connection:
+        stored = (sites.find if create else sites.get)(connection, name, lock=True)
+        details = details_for(name, stored, given or {})
+        if stored is None:
+            sites.save(connection, name, details, study=MEASURED, version="")
+            stored = sites.get(connection, name, lock=True)
+        if not sites.sources(connection, stored.id):
+            source_id = sites.store_source(connection, uuid4().hex, None, pd.DataFrame(), {})
+            sites.set_sources(connection, stored.id, [source_id])
+        current = select(tables.result.c.id).filter_by(site_id=stored.id, is_current=True)
+        before = _hours(connection, name) if connection.scalar(current.limit(1)) else None
+
+        change = Change(connection, stored, details, dict(stored.layouts))
+        yield change
+
+        columns = {"study": MEASURED, "version": stored.version, "layouts": change.layouts}
+        sites.save(connection, name, change.details, **columns)
+        changed = None if before is None else differing_hours(before, _hours(connection, name))
+        if changed is None or len(changed):
+            sites.save(connection, name, change.details, **columns | {"version": uuid4().hex})
+        if changed is not None and len(changed):
+            change.stale_weeks = results.withdraw(connection, stored.id, changed)
+
+
+def _hours(connection: Connection, name: str) -> pd.DataFrame:
+    site = sites.load(connection, sites.get(connection, name))
+    metered = TOTALS[site.kind] in site.readings and site.readings[TOTALS[site.kind]].count()
+    return site.hours.drop(columns="day").astype(float) if metered else site.readings.iloc[:0]
+
+
+def differing_hours(before: pd.DataFrame, after: pd.DataFrame) -> pd.DatetimeIndex:
+    before, after = before.align(after)
+    differs = (before != after) & (before.notna() | after.notna())
+    return pd.DatetimeIndex(differs.index[differs.any(axis="columns")]).sort_values()

@@ -1,0 +1,93 @@
+"""Editing a site: its details and its flags. Each edit returns how many scored weeks it staled."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from nitlm.errors import InputError, suggest
+from nitlm.measured.change import Change, changing
+from nitlm.quality import Flag
+from nitlm.store import flags, sites
+from nitlm.store.database import writing
+
+
+def edit(name: str, details: Mapping[str, object], drop_series: list[str] | None = None) -> int:
+    with changing(name, details) as change:
+        for series in drop_series or []:
+            _check_series(change, series)
+            sites.drop_series(change.connection, change.site.id, series)
+            for options in change.layouts.values():
+                rules = options.get("columns", [])
+                assert isinstance(rules, list)
+                if any(f"={series}" in rule.lower() for rule in rules):
+                    del options["columns"]
+    return change.stale_weeks
+
+
+def exclude(
+    name: str, first: str, last: str, series: str | None, reason: str | None
+) -> tuple[int, int]:
+    """Leave out a period, given as local dates or times with both ends included.
+
+    Also returns the exclusion's number, first.
+    """
+    with changing(name) as change:
+        if series:
+            _check_series(change, series)
+        start, end = (_local(text, change.details.timezone) for text in (first, last))
+        if ":" not in last:
+            end = _local(f"{last} 23:00", change.details.timezone)
+        if end < start:
+            raise InputError(f"--to {last} is before --from {first}")
+        flag = Flag(series, flags.EXCLUDED, start, end)
+        flag_id = flags.add(change.connection, change.site.id, flag, reason=reason)
+    return flag_id, change.stale_weeks
+
+
+def clear(name: str, flag_ids: list[int]) -> int:
+    """Let flagged readings count again."""
+    with changing(name) as change:
+        for flag_id in flag_ids:
+            _kind(change, flag_id)
+            flags.set_active(change.connection, flag_id, False)
+    return change.stale_weeks
+
+
+def undo(name: str, flag_ids: list[int]) -> int:
+    """Take back an exclusion, or the clearing of a flag."""
+    with changing(name) as change:
+        for flag_id in flag_ids:
+            kind, is_active = _kind(change, flag_id)
+            if not is_active:
+                flags.set_active(change.connection, flag_id, True)
+            elif kind == flags.EXCLUDED:
+                flags.delete(change.connection, [flag_id])
+            else:
+                raise InputError(f"flag {flag_id} is as it was found; `nitlm site clear` lifts it")
+    return change.stale_weeks
+
+
+def remove(name: str) -> None:
+    with writing() as connection:
+        sites.remove(connection, sites.get(connection, name, lock=True).id)
+
+
+def _kind(change: Change, flag_id: int) -> tuple[str, bool]:
+    listed = flags.listed(change.connection, change.site.id)
+    if flag_id not in listed.index:
+        raise InputError(f"{change.site.name} has no flag {flag_id}; `nitlm site show` lists them")
+    return str(listed["kind"][flag_id]), bool(listed["is_active"][flag_id])
+
+
+def _check_series(change: Change, series: str) -> None:
+    names = sites.load_readings(change.connection, change.site.id).columns
+    if series not in names:
+        raise InputError(f"{change.site.name} has no series '{series}'; {suggest(series, names)}")
+
+
+def _local(text: str, timezone: str) -> pd.Timestamp:
+    try:
+        hour = pd.to_datetime(text, format="ISO8601").floor("h")
+        return hour.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
+    except (ValueError, TypeError):
+        raise InputError(f"'{text}' is not a local YYYY-MM-DD or 'YYYY-MM-DD HH:MM'") from None

@@ -1,0 +1,75 @@
+"""Extremely randomised trees, made for metered electricity rather than after either paper.
+
+They learn each part's share of the meter, which carries over to loads that training never saw.
+They also see the hour before, the last day's base load, and the date, so that after a change in
+the building they follow the latest weeks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import trim_mean
+from sklearn.ensemble import ExtraTreesRegressor
+
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples
+from nitlm.models.forest import Trees
+from nitlm.models.settings import ModelSettings
+
+
+def _with_history(features: pd.DataFrame) -> pd.DataFrame:
+    if "total_kw" not in features:
+        return features
+    total_kw, times = features["total_kw"], pd.DatetimeIndex(features.index)
+    return features.assign(
+        hour_before_kw=total_kw.shift(1, freq="h").reindex(times).fillna(total_kw),
+        base_kw=total_kw.rolling("24h").min(),
+        hours_since_1970=times.to_numpy("datetime64[h]").astype(float),
+    )
+
+
+def _middle_half(estimates: Array, axis: int) -> Array:
+    """Nearly as robust as the median, which suits an absolute error, and steadier."""
+    return np.asarray(trim_mean(estimates, 0.25, axis))
+
+
+@dataclass(frozen=True, eq=False)
+class _Grown:
+    trees: Trees
+    shares: bool
+
+    def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
+        found = self.trees.combined(_with_history(features), rows, _middle_half)
+        return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)
+
+
+class ExtraTrees:
+    device = "cpu"
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings.forest
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        return [self._fit(examples) for examples in batch]
+
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        return _Grown(Trees(**fields["trees"]), fields["shares"])
+
+    def _fit(self, examples: Examples) -> Estimator:
+        rows = examples.worth_learning
+        features = _with_history(examples.features)[rows]
+        targets, weights = examples.labels_kw[rows], None
+        if shares := examples.kind == "electricity" and "total_kw" in features:
+            weights = features["total_kw"].to_numpy().clip(1e-9)
+            targets = (targets / weights[:, None]).clip(0, 1)
+        forest = ExtraTreesRegressor(
+            self.settings.trees,
+            max_depth=self.settings.max_depth,
+            # Sub-meters are exact, whereas a head count is noisy.
+            min_samples_leaf=1 if shares else self.settings.min_leaf,
+            random_state=examples.seed,
+        ).fit(features.to_numpy(), targets if targets.shape[1] > 1 else targets[:, 0], weights)
+        return _Grown(Trees.of(forest.estimators_, {}), shares)

@@ -1,0 +1,1 @@
+"""The one reader of users' tables: any export in, hourly series out."""

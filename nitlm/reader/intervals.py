@@ -1,0 +1,182 @@
+"""From a series' stamps to intervals in UTC, and from intervals to hours."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from nitlm.errors import InputError
+from nitlm.features import Array
+from nitlm.reader.stamps import DAY_S
+
+Positions = npt.NDArray[np.intp]
+HOUR_S = 3600
+USUAL_STEPS_S = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600])
+LEAST_COVERAGE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """In time order, with no repeats. `rows` are positions among the rows that were placed.
+
+    `moment_s` is each stamp in seconds from 1970, and `step_s` is how long its reading lasts.
+    `impossible` are the rows whose time was skipped when clocks went forward.
+    """
+
+    rows: Positions
+    moment_s: Array
+    step_s: Array
+    ends: bool
+    repeats: pd.DataFrame
+    impossible: Positions
+
+    @property
+    def start_s(self) -> Array:
+        return self.moment_s - self.ends * self.step_s
+
+
+def usual_step(wall_s: Array) -> float:
+    gaps = _tidy(np.diff(np.unique(wall_s)))
+    return float(pd.Series(gaps).mode().iloc[0]) if len(gaps) else HOUR_S
+
+
+def _tidy(gaps_s: Array) -> Array:
+    """A logger that is a second or two late keeps its step."""
+    above = np.searchsorted(USUAL_STEPS_S * 1.1, gaps_s).clip(max=len(USUAL_STEPS_S) - 1)
+    nearest = USUAL_STEPS_S[above]
+    return np.where(np.abs(gaps_s - nearest) <= 0.1 * nearest, nearest, gaps_s)
+
+
+def starts_a_step_late(times: pd.DataFrame) -> bool:
+    """Whole days that run from just after midnight to midnight are labelled by their ends."""
+    wall_s = (times["day"] + times["clock"]).to_numpy()
+    return bool(wall_s.max() % DAY_S == 0 and wall_s.min() % DAY_S == usual_step(wall_s))
+
+
+def place(times: pd.DataFrame, timezone: str, ends: bool) -> Intervals:
+    """`times` is `Stamps.times` for one series. Of rows with the same time, the last counts."""
+    moment_s = _utc(times, timezone, ends)
+    impossible = np.flatnonzero(np.isnan(moment_s))
+    order = np.argsort(moment_s, kind="stable")[: len(moment_s) - len(impossible)]
+    is_last = np.diff(moment_s[order], append=np.inf) > 0
+    rows = order[is_last]
+    moments = moment_s[rows]
+    repeats = pd.DataFrame({"row": order[~is_last]})
+    repeats["kept"] = np.searchsorted(moments, moment_s[repeats["row"]])
+    return Intervals(rows, moments, _steps(moments, ends), ends, repeats, impossible)
+
+
+def _steps(moment_s: Array, ends: bool) -> Array:
+    """The usual step of each reading's own day, since a logger's step can change."""
+    padding = {"prepend": -np.inf} if ends else {"append": np.inf}
+    gaps = _tidy(np.diff(moment_s, **padding))  # type: ignore[call-overload]
+    day = (moment_s - ends) // DAY_S
+    counts = pd.DataFrame({"day": day, "gap": gaps})[gaps <= HOUR_S].value_counts()
+    modes = counts[counts >= 6].reset_index().sort_values(["count", "gap"], ascending=[False, True])
+    by_day = modes.drop_duplicates("day").set_index("day")["gap"]
+    steps = by_day.reindex(np.unique(day)).ffill().bfill().fillna(usual_step(moment_s))
+    steps_s = np.minimum(steps.reindex(day).to_numpy(), gaps)
+    # Around a change of step, a long run of equal gaps is its own evidence.
+    run = pd.Series(gaps).groupby(np.cumsum(gaps != np.roll(gaps, 1))).transform("size")
+    changed = (run.to_numpy() >= 3) & np.isin(gaps, by_day.unique()) & (by_day.nunique() > 1)
+    return np.asarray(np.where(changed, gaps, steps_s))
+
+
+def _utc(times: pd.DataFrame, timezone: str, ends: bool) -> Array:
+    day, clock, offset = (times[name].to_numpy() for name in ("day", "clock", "offset"))
+    wall_s, local = day + clock, np.isnan(offset)
+    if not local.any():
+        return np.asarray(wall_s - offset)
+    readings = [_localise(wall_s, timezone)]
+    if ends:
+        # At a clock change, an interval's end may be written on the new clock or on the old one.
+        step_s = usual_step(wall_s)
+        new, old = readings[0], _localise(wall_s - step_s, timezone) + step_s
+        readings = [np.where(np.isnan(a), b, a) for a, b in ((new, old), (old, new))]
+        if times["numbered"].all():  # Or hours may be counted from midnight, up to 23 or 25.
+            readings.append(_localise(day, timezone) + clock)
+    best = max(readings, key=lambda utc: len(np.unique(utc[~np.isnan(utc)])))
+    return np.where(local, best, wall_s - offset)
+
+
+def no_such_time(times: pd.DataFrame, row: int, timezone: str) -> InputError:
+    shown = datetime.fromtimestamp(times["day"].iloc[row] + times["clock"].iloc[row], UTC)
+    standard = ZoneInfo(timezone).utcoffset(shown.replace(tzinfo=None)) or timedelta()
+    return InputError(
+        f"line {times.index[row]}: {shown:%Y-%m-%d %H:%M} does not exist in {timezone}, where "
+        "clocks went forward. If the file's clock ignores summer time, give --file-timezone "
+        f"Etc/GMT{-standard.total_seconds() / HOUR_S:+.0f}"
+    )
+
+
+def _localise(wall_s: Array, timezone: str) -> Array:
+    """NaN where the time does not exist. In the repeated hour, the file's order tells which."""
+    naive = pd.DatetimeIndex(wall_s.astype("datetime64[s]"))
+
+    def utc(summer: bool) -> Array:
+        aware = naive.tz_localize(
+            timezone, ambiguous=np.full(len(naive), summer), nonexistent="NaT"
+        )
+        return np.where(aware.isna(), np.nan, aware.to_numpy("datetime64[s]").astype(float))
+
+    first, second = np.sort([utc(True), utc(False)], axis=0)
+    twice = np.flatnonzero(first < second)
+    if wall_s[0] > wall_s[-1]:
+        twice = twice[::-1]
+    for _, night in pd.Series(twice).groupby(wall_s[twice] // DAY_S):
+        rows = night.to_numpy()
+        clock = wall_s[rows]
+        later = rows[pd.Series(clock).duplicated().to_numpy()]
+        turns = np.flatnonzero(np.diff(clock) < 0)
+        if len(turns) == 1:  # A sorted file has none, and only its repeats tell.
+            later = rows[turns[0] + 1 :]
+        first[later] = second[later]
+    return np.asarray(first)
+
+
+def hourly(start_s: Array, length_s: Array, values: Array, timezone: str) -> pd.DataFrame:
+    """Each local hour's `mean` over the time that was read, and that time's share, `coverage`.
+
+    So a part-covered hour does not read low. One that is less than half covered has no mean.
+    """
+    offset = datetime.fromtimestamp(start_s[0], ZoneInfo(timezone)).utcoffset()
+    shift = offset.total_seconds() % HOUR_S if offset else 0
+    start, end = start_s + shift, start_s + shift + length_s
+    first, last = start // HOUR_S, np.ceil(end / HOUR_S) - 1
+    # A piece for each interval and each hour that it touches.
+    spans = (last - first + 1).astype(int).clip(1)
+    interval = np.arange(len(start)).repeat(spans)
+    hour = first[interval] + np.arange(len(interval)) - (np.cumsum(spans) - spans)[interval]
+    seconds = np.minimum(end[interval], (hour + 1) * HOUR_S) - np.maximum(
+        start[interval], hour * HOUR_S
+    )
+    read = ~np.isnan(values[interval])
+    slot = (hour - hour.min()).astype(int)
+    covered = np.bincount(slot, seconds * read)
+    amount = np.bincount(slot, np.where(read, seconds * values[interval], 0))
+    enough = covered >= LEAST_COVERAGE * HOUR_S
+    starts = (hour.min() + np.arange(len(covered))) * HOUR_S - shift
+    return pd.DataFrame(
+        {"mean": amount / np.where(enough, covered, np.nan), "coverage": covered / HOUR_S},
+        pd.DatetimeIndex(starts.astype("datetime64[s]"), name="time_utc").tz_localize("UTC"),
+    )
+
+
+def register_intervals(moment_s: Array, register: Array) -> tuple[Array, Array, Array, int]:
+    """Start, length and energy between a cumulative register's readings, and its resets.
+
+    Energy is unknown across a reset, and cannot be shared out across more than an hour.
+    """
+    positive = pd.Series(register).where(register > 0)
+    dropped_out = (register == 0) & (positive.bfill() >= positive.ffill()).to_numpy()
+    read = ~np.isnan(register) & ~dropped_out
+    moment_s, register = moment_s[read], register[read]
+    length_s, energy = np.diff(moment_s), np.diff(register)
+    reset = energy < 0
+    # A single low reading is a glitch, and the climb back from it is not energy.
+    recovery = np.roll(reset, 1) & (register[1:] >= np.roll(register[:-1], 1))
+    unknown = reset | recovery | (length_s > 1.1 * HOUR_S)
+    return moment_s[:-1], length_s, np.where(unknown, np.nan, energy), int(reset.sum())

@@ -1,0 +1,74 @@
+"""Flags on a site's readings: those that the checks find, and periods that a user excludes."""
+
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from nitlm.quality import Flag
+from nitlm.store import tables
+from nitlm.store.rows import read_frame, stored_time
+
+EXCLUDED = "excluded"
+column = tables.flag.c
+
+
+def listed(connection: Connection, site_id: int) -> pd.DataFrame:
+    query = (
+        select(tables.flag).where(column.site_id == site_id).order_by(column.first_utc, column.id)
+    )
+    return read_frame(connection, query).drop(columns="site_id").set_index("id")
+
+
+def _flags(rows: pd.DataFrame) -> list[Flag]:
+    names = rows["series"].astype(object).where(rows["series"].notna(), None)
+    return list(map(Flag, names, rows["kind"], rows["first_utc"], rows["last_utc"]))
+
+
+def every(connection: Connection, site_id: int) -> list[Flag]:
+    return _flags(listed(connection, site_id))
+
+
+def active(connection: Connection, site_id: int) -> list[Flag]:
+    rows = listed(connection, site_id)
+    return _flags(rows[rows["is_active"]])
+
+
+def add(connection: Connection, site_id: int, flag: Flag, **more: object) -> int:
+    statement = tables.flag.insert().values(
+        site_id=site_id,
+        series=flag.series,
+        kind=flag.kind,
+        first_utc=stored_time(flag.first),
+        last_utc=stored_time(flag.last),
+        **{"is_active": True} | more,
+    )
+    return int(connection.execute(statement.returning(column.id)).scalar_one())
+
+
+def replace(
+    connection: Connection, site_id: int, found: Iterable[Flag], kinds: Collection[str]
+) -> None:
+    """Make `found` the site's flags of these kinds. One that overlaps a cleared one is cleared."""
+    rows = listed(connection, site_id)
+    rows = rows[rows["kind"].isin(kinds)]
+    stored, cleared = (
+        dict(zip(_flags(rows), rows.index.tolist(), strict=True)),
+        _flags(rows[~rows["is_active"]]),
+    )
+    for flag in found:
+        if stored.pop(flag, None) is None:
+            is_cleared = any(
+                flag[:2] == old[:2] and flag.first <= old.last and old.first <= flag.last
+                for old in cleared
+            )
+            add(connection, site_id, flag, is_active=not is_cleared)
+    delete(connection, stored.values())
+
+
+def set_active(connection: Connection, flag_id: int, is_active: bool) -> None:
+    connection.execute(tables.flag.update().where(column.id == flag_id).values(is_active=is_active))
+
+
+def delete(connection: Connection, flag_ids: Collection[int]) -> None:
+    connection.execute(tables.flag.delete().where(column.id.in_(flag_ids)))

@@ -1,0 +1,64 @@
+"""Each site's live model, and the earlier ones that it can go back to."""
+
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from nitlm.errors import InputError
+from nitlm.store import tables
+from nitlm.store.rows import read_frame
+
+model = tables.live_model.c
+
+
+def listed(connection: Connection, site_names: list[str] | None = None) -> pd.DataFrame:
+    site = tables.site.c
+    about = (column for column in model if column.name not in ("content", "site_id", "fingerprint"))
+    query = select(site.name.label("site"), site.timezone, *about).join_from(
+        tables.live_model, tables.site
+    )
+    if site_names is not None:
+        query = query.where(site.name.in_(site_names))
+    return read_frame(connection, query.order_by(site.name, model.id))
+
+
+def find(connection: Connection, site_id: int, fingerprint: str) -> int | None:
+    query = select(model.id).filter_by(site_id=site_id, fingerprint=fingerprint)
+    found: int | None = connection.scalar(query)
+    return found
+
+
+def add(connection: Connection, **values: object) -> int:
+    statement = tables.live_model.insert().values(is_live=False, **values)
+    return int(connection.execute(statement.returning(model.id)).scalar_one())
+
+
+def make_live(connection: Connection, site_id: int, model_id: int) -> None:
+    update = tables.live_model.update().where(model.site_id == site_id)
+    connection.execute(update.values(is_live=model.id == model_id))
+
+
+def live(connection: Connection, site_id: int) -> dict[str, Any]:
+    """The live model's row, which is empty if there is none."""
+    rows = read_frame(
+        connection, select(tables.live_model).filter_by(site_id=site_id, is_live=True)
+    )
+    return {str(key): value for row in rows.to_dict("records") for key, value in row.items()}
+
+
+def roll_back(connection: Connection, site_id: int, to: int | None) -> int:
+    """Make live the model named, or else the one before the live one."""
+    rows = connection.execute(
+        select(model.id, model.is_live).filter_by(site_id=site_id).order_by(model.id)
+    ).all()
+    ids = [row.id for row in rows]
+    earlier = [
+        model_id for model_id in ids if any(row.is_live and row.id > model_id for row in rows)
+    ]
+    if to is None and not earlier:
+        raise InputError("the site has no earlier model")
+    if to is not None and to not in ids:
+        raise InputError(f"the site has no model {to}; its models are {ids}")
+    make_live(connection, site_id, chosen := to or earlier[-1])
+    return int(chosen)

@@ -1,0 +1,116 @@
+"""Which models to try, and how to score them: the same for simulated and measured sites."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from nitlm import protocols
+from nitlm.errors import InputError
+from nitlm.features import INPUT_SETS
+from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
+from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
+from nitlm.protocols import Fold
+from nitlm.series import Kind
+from nitlm.site import Site
+from nitlm.splitter import Method
+from nitlm.study.fields import Distinct, Settings, one_of
+
+PROTOCOLS = ("rolling", "frozen", "holdout", "holdout-days")
+FEWEST_DAYS = 14
+MEASURED = "measured"  # The study of every imported site.
+
+ModelName = Annotated[str, one_of("model", MODELS.keys)]
+InputSetName = Annotated[str, one_of("input set", INPUT_SETS.keys)]
+ProtocolName = Annotated[str, one_of("protocol", lambda: PROTOCOLS)]
+
+
+class Experiment(Settings):
+    seed: int = Field(0, ge=0, lt=2**31, description="Decides every random draw.")
+    models: Annotated[tuple[ModelName, ...], Distinct] = Field(
+        tuple(MODELS), description="`lookup` runs even where it is not listed."
+    )
+    inputs: Annotated[tuple[InputSetName, ...], Distinct] = Field(
+        ("calendar",), description="Input sets; each model runs with each."
+    )
+    protocols: Annotated[tuple[ProtocolName, ...], Distinct] = Field(
+        ("rolling",), description="How hours are divided between training and scoring."
+    )
+    train_days: int = Field(
+        56, ge=7, le=3660, description="Labelled days before each week, or in a frozen campaign."
+    )
+    first_day: date | None = Field(
+        None,
+        description="Where the scored weeks start, or a frozen campaign. If left out, weeks start "
+        "with the second season or as soon as there is enough history.",
+    )
+    last_day: date | None = Field(None, description="No later day is scored.")
+    training: Literal["fast", "plain"] = Field(
+        "fast", description="`plain` is the slow baseline, and ignores `forest` and `network`."
+    )
+    forest: ForestSettings = ForestSettings()
+    network: NetworkSettings = NetworkSettings()
+
+    @property
+    def backtests(self) -> list[tuple[str, str, str]]:
+        """The protocol, model and input set of each backtest of a site."""
+        pairs = [(BASELINE, BASELINE_INPUTS)]
+        pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs]
+        return [(protocol, *pair) for protocol in self.protocols for pair in pairs]
+
+    def method(
+        self, kind: Kind, parts: tuple[str, ...], protocol: str, model: str, inputs: str
+    ) -> Method:
+        forest = self.forest if "holdout" in protocol else replace(self.forest, search=False)
+        settings = ModelSettings(self.training, forest, self.network)
+        return Method(kind, parts, model, inputs, self.seed, settings)
+
+    def live(self, site: Site, model: str, inputs: str) -> tuple[Method, Fold]:
+        """How to train a model for use: on the latest labelled days, never by the plain loop."""
+        days = len(protocols.labelled_days(site.hours, site.parts))
+        if days < (needed := min(self.train_days, FEWEST_DAYS)):
+            raise InputError(f"a model needs {needed} labelled days, and there are {days}")
+        fast = self.model_copy(update={"training": "fast"})
+        fold = protocols.latest_days(site.hours, site.parts, self.train_days)
+        return fast.method(site.kind, site.parts, "live", model, inputs), fold
+
+    def folds(
+        self, hours: pd.DataFrame, parts: tuple[str, ...], protocol: str, origin: date | None = None
+    ) -> list[Fold]:
+        """A study gives the `origin` of its weeks, and each of them needs all of `train_days`.
+
+        A measured site's weeks start on Mondays, and make do with `FEWEST_DAYS`.
+        """
+        if self.last_day:
+            hours = hours[hours["day"] <= pd.Timestamp(self.last_day)]
+        days = protocols.labelled_days(hours, parts)
+        needed = (
+            self.train_days if origin or protocol == "frozen" else min(self.train_days, FEWEST_DAYS)
+        )
+        folds = []
+        if len(days):
+            monday = (days[0] - pd.Timedelta(days=days[0].day_of_week)).date()
+            weeks_from = self.first_day or origin or monday
+            if protocol == "rolling":
+                folds = protocols.rolling_weeks(hours, parts, weeks_from, self.train_days, needed)
+            elif protocol == "frozen":
+                folds = protocols.frozen(hours, parts, self.first_day or monday, needed)
+            elif len(days) >= (needed := FEWEST_DAYS):
+                by_days = protocol == "holdout-days"
+                folds = [protocols.holdout(hours, parts, weeks_from, self.seed, whole_days=by_days)]
+        if not folds:
+            span = f", from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}" if len(days) else ""
+            raise InputError(
+                f"there is nothing to score: {protocol} needs {needed} labelled days to train on "
+                f"and later ones in the dates asked for, and there are {len(days)} in all{span}"
+            )
+        return folds
+
+
+class SiteExperiment(Experiment):
+    """An experiment on sites that are already in the store."""
+
+    sites: Annotated[tuple[str, ...], Distinct]
+    inputs: Annotated[tuple[InputSetName, ...], Distinct] = ("calendar", "weather")

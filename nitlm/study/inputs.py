@@ -1,0 +1,140 @@
+"""Reading every file that a study names, so that a worker needs none of them on its disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from nitlm.errors import InputError, suggest
+from nitlm.files import read_bytes
+from nitlm.reader.options import ReadOptions
+from nitlm.reader.read import read_export
+from nitlm.reader.table import naming, read_table
+from nitlm.simulation import energyplus, hvac_log, measured_weather, own_model
+from nitlm.simulation.period import Period
+from nitlm.simulation.plan import Inputs, calendar_of, period_of
+from nitlm.simulation.weather import Weather, read_epw
+from nitlm.study.building import Building
+from nitlm.study.office import Floor
+from nitlm.study.own_model import OwnModel
+from nitlm.study.place import Place
+from nitlm.study.schema import SitePlan, Study
+
+B = TypeVar("B", bound=Building)
+
+BUNDLED_WEATHER = {
+    "chicago": "USA_IL_Chicago-OHare.Intl.AP.725300_TMY3.epw",
+    "golden": "USA_CO_Golden-NREL.724666_TMY3.epw",
+    "san-francisco": "USA_CA_San.Francisco.Intl.AP.724940_TMY3.epw",
+    "sterling": "USA_VA_Sterling-Washington.Dulles.Intl.AP.724030_TMY3.epw",
+    "tampa": "USA_FL_Tampa.Intl.AP.722110_TMY3.epw",
+}
+
+
+def weather_path(name: str, folder: Path = Path()) -> Path:
+    if not name.startswith("bundled:"):
+        return folder / Path(name).expanduser()
+    city = name.removeprefix("bundled:").lower()
+    if city not in BUNDLED_WEATHER:
+        raise InputError(f"no bundled weather '{city}'; {suggest(city, BUNDLED_WEATHER)}")
+    return energyplus.executable().parent / "WeatherData" / BUNDLED_WEATHER[city]
+
+
+@dataclass
+class Gatherer:
+    """Reads each file once. `faults` and `notes` are ordered sets of lines."""
+
+    folder: Path
+    faults: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._epw, self._table = cache(self._read_epw), cache(self._read_table)
+        self._model = cache(
+            lambda name: own_model.read_model(self.folder / Path(name).expanduser())
+        )
+
+    @contextmanager
+    def _under(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.faults[f"{key}: {error}"] = None
+
+    def with_floors(self, building: B) -> B:
+        """A user's own model, with the floors and areas that its IDF has."""
+        if isinstance(building, OwnModel):
+            with self._under(f"building {building.name}: idf"):
+                _, zones = self._model(building.idf)
+                self.notes[f"Building {building.name}: {own_model.MEANING[building.meter]}"] = None
+                return building.model_copy(update=own_model.layout(building, zones))
+        return building
+
+    def inputs(self, study: Study) -> dict[tuple[str, int], Inputs]:
+        found, seasons = {}, {}
+        for name, (site, *_) in study.simulations.items():
+            building = site.building
+            for year in building.years:
+                season = building.place, period_of(site, year)
+                with self._under(f"places.{building.place}.weather"):
+                    if season not in seasons:
+                        seasons[season] = self._weather(building.place, site.place, season[1])
+                with self._under(f"{name}: hvac_log"):
+                    files = self._own_files(site, year)
+                    if season in seasons:
+                        found[name, year] = Inputs(seasons[season], files)
+        return found
+
+    def _own_files(self, site: SitePlan, year: int) -> dict[str, bytes]:
+        if isinstance(site.building, OwnModel):
+            return dict(self._model(site.building.idf)[0])
+        if not (isinstance(site.floor, Floor) and (log := site.floor.hvac_log)):
+            return {}
+        readings = self._table(log.file, site.place.timezone, log, "hvac_kw")
+        with naming(log.file):
+            on, filled = hvac_log.hours_on(
+                readings, log, period_of(site, year), calendar_of(site, year)
+            )
+        self.notes[
+            f"HVAC log for {site.name}, {year}: on in {on.mean():.0%} of hours; "
+            f"{filled} missing hours filled from like days"
+        ] = None
+        return {hvac_log.FILE: on.tobytes()}
+
+    def _read_epw(self, name: str) -> Weather:
+        path = weather_path(name, self.folder)
+        return read_epw(read_bytes(path), str(path))
+
+    def _read_table(
+        self, name: str, timezone: str, options: ReadOptions, lone: str | None
+    ) -> pd.DataFrame:
+        table = read_table(self.folder / Path(name).expanduser(), options.sheet, options.encoding)
+        return read_export(table, timezone, options, lone).readings
+
+    def _weather(self, name: str, place: Place, period: Period) -> Weather:
+        first, last = (
+            place.weather_by_year.get(day.year, place.weather)
+            for day in (period.first_day, period.last_day)
+        )
+        weather = self._epw(first)
+        if last != first:
+            weather = weather.continued(self._epw(last), period)
+        if table := place.weather_table:
+            tables = [self._table(file, place.timezone, table, None) for file in table.files]
+            measured = pd.concat(tables).groupby(level=0).last()
+            with naming(", ".join(table.files)):
+                weather, account = measured_weather.overlay(
+                    weather, measured, period, Path(table.files[0]).name
+                )
+            self.notes[f"Weather for {name}, {period.first_day.year}: {account}"] = None
+        note = f"Weather for {name}: {weather.station}"
+        if first.startswith("bundled:"):
+            note += f", a bundled file (--weather {name}=FILE replaces it)"
+        for quantity, hours in weather.missing(period).items():
+            note += f"; {quantity} is missing for {hours} hours of {period.first_day.year}"
+        self.notes[note] = None
+        return weather

@@ -1,0 +1,29 @@
+"""A building that comes as the user's own EnergyPlus model, with its own HVAC."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nitlm.study.building import Building
+from nitlm.study.fields import Distinct, Settings
+from nitlm.study.office import CoolingPart
+
+
+class OwnFloor(Settings):
+    level: int = Field(ge=1, description="Counted upwards from the lowest conditioned floor.")
+    zones: tuple[str, ...] = Field(
+        (), description="If left out: the conditioned ones at that height."
+    )
+    area_m2: float | None = Field(None, gt=0, description="If left out: that of its zones.")
+
+
+class OwnModel(Building):
+    idf: str = Field(description="The model, relative to the study file. It is never changed.")
+    meter: Literal["cooling", "electricity"] = Field(
+        "cooling", description="Each floor's cooling is a site, or the building's electricity is."
+    )
+    floors: tuple[OwnFloor, ...] = Field((), description="If left out: all of them.")
+    parts: Annotated[tuple[CoolingPart, ...], Distinct] = Field(
+        ("occupant_kw",), description="What the models estimate of a cooling meter."
+    )
+    area_m2: float | None = Field(None, gt=0, description="If left out: that of its floors.")

@@ -1,0 +1,29 @@
+"""Where buildings stand, and their weather."""
+
+from pydantic import Field
+
+from nitlm.reader.options import ReadOptions
+from nitlm.study.fields import Country, Settings, TimeZone
+
+
+class WeatherTable(ReadOptions):
+    """Measured weather, which takes the place of the EPW file's wherever it has a value."""
+
+    files: tuple[str, ...] = Field(description="Tables, relative to the study file.")
+
+
+class Place(Settings):
+    weather: str = Field(
+        description="An EPW file, relative to the study file, or `bundled:` and one of "
+        "`chicago`, `golden`, `san-francisco`, `sterling`, `tampa`."
+    )
+    weather_by_year: dict[int, str] = Field(
+        {}, description='EPW files for single years, such as `{ 2019 = "2019.epw" }`.'
+    )
+    timezone: TimeZone = Field(
+        description="Such as `Asia/Tokyo`. Schedules, days and weeks follow its wall clock."
+    )
+    country: Country | None = Field(
+        None, description="Such as `JP`. Its public holidays are days off."
+    )
+    weather_table: WeatherTable | None = None

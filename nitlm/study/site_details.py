@@ -1,0 +1,62 @@
+"""What a user says about a site, beside its readings."""
+
+from datetime import date, timedelta
+from typing import Annotated
+
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from nitlm.errors import InputError
+from nitlm.public_holidays import public_holidays
+from nitlm.series import PERSON_W, TOTALS, Kind
+from nitlm.site import Site
+from nitlm.study.fields import Country, Settings, TimeZone
+
+
+def _days(text: str) -> list[date]:
+    first, _, last = text.partition("..")
+    try:
+        start, end = (
+            date.fromisoformat(first.strip()),
+            date.fromisoformat(last.strip() or first.strip()),
+        )
+    except ValueError:
+        raise ValueError(f"'{text}' is not YYYY-MM-DD or YYYY-MM-DD..YYYY-MM-DD") from None
+    if not 0 <= (end - start).days <= 3660:
+        raise ValueError(f"'{text}' should end after it starts, and within ten years")
+    return [start + timedelta(days=offset) for offset in range((end - start).days + 1)]
+
+
+Days = Annotated[str, BeforeValidator(str), AfterValidator(lambda text: _days(text) and text)]
+
+
+class SiteDetails(Settings):
+    timezone: TimeZone = Field(description="Such as `Europe/Vienna`. It cannot be changed later.")
+    country: Country | None = Field(None, description="Its public holidays are days off.")
+    area_m2: float | None = Field(None, gt=0, le=1e8, description="For figures per m².")
+    kind: Kind | None = Field(None, description="Which meter to split, where it has both.")
+    closures: tuple[Days, ...] = Field((), description="More days off: `DATE` or `DATE..DATE`.")
+    workdays: tuple[Days, ...] = Field((), description="Weekend days and holidays that are worked.")
+    person_w: float = Field(PERSON_W, ge=70, le=1000, description="Heat from each person counted.")
+
+    def site(self, readings: pd.DataFrame) -> Site:
+        years = (
+            range(readings.index[0].year - 1, readings.index[-1].year + 2) if len(readings) else ()
+        )
+        closed, worked = (
+            frozenset(day for text in listed for day in _days(text))
+            for listed in (self.closures, self.workdays)
+        )
+        holidays = public_holidays(self.country, years) | closed
+        kind = self.kind or kind_of(readings) or "electricity"
+        return Site(kind, readings, self.timezone, holidays, worked, self.person_w)
+
+
+def kind_of(readings: pd.DataFrame) -> Kind | None:
+    """The kind of the one meter among the readings, if there is one."""
+    kinds = [
+        kind for kind, total in TOTALS.items() if total in readings and readings[total].count()
+    ]
+    if len(kinds) > 1:
+        raise InputError("there is both a cooling and an electricity meter; choose one with --kind")
+    return kinds[0] if kinds else None

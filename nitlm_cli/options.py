@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from nitlm.reader.options import ReadOptions
+
+Models = Annotated[list[str] | None, Option(help="This model, beside lookup; repeatable.")]
+Inputs = Annotated[list[str] | None, Option(help="This input set; repeatable.")]
+Protocols = Annotated[
+    list[str] | None, Option(help="rolling, frozen, holdout or holdout-days; repeatable.")
+]
+Seed = Annotated[int | None, Option(help="Decides every random draw.")]
+TrainDays = Annotated[int | None, Option(help="Labelled days to train on; 56 if left out.")]
+
+Timezone = Annotated[str | None, Option(help="The site's, such as Europe/Vienna.")]
+Area = Annotated[float | None, Option(metavar="M2", help="Floor area, for figures per m².")]
+Country = Annotated[str | None, Option(metavar="CC", help="For public holidays, such as AT.")]
+Kind = Annotated[str | None, Option(help="cooling or electricity, where a site has both meters.")]
+
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="HEADER=SERIES[:UNIT]", help="What a column is; * matches many. Repeatable."),
+]
+TimeColumns = Annotated[list[str] | None, Option(help="The date's column, then the time's.")]
+Dates = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order within a date.")]
+Stamps = Annotated[str | None, Option(metavar="start|end", help="The end that a time labels.")]
+FileTimezone = Annotated[str | None, Option(help="The file's clock, if not the site's.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+Cumulative = Annotated[bool | None, Option(help="Whether energy columns are registers.")]
+Events = Annotated[bool | None, Option(help="Whether each value holds until the next.")]
+TotalFromParts = Annotated[bool | None, Option(help="Add up the parts to make electricity_kw.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, or a file inside a zip.")]
+Encoding = Annotated[str | None, Option(help="Such as gbk, if headers come out garbled.")]
+
+
+def listed(names: list[str] | None) -> list[str] | None:
+    return list(dict.fromkeys(names)) if names else None
+
+
+def read_options(parameters: Mapping[str, object]) -> "ReadOptions":
+    """The reader's options among a command's parameters."""
+    from nitlm.reader.options import ReadOptions
+    from nitlm.study.problems import validate
+
+    given = {key: parameters.get(key) for key in ReadOptions.model_fields}
+    given["columns"] = parameters.get("column") or None
+    given["time_columns"] = parameters.get("time_column") or None
+    return validate(ReadOptions, given)

@@ -1,0 +1,46 @@
+"""`nitlm portfolio`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nitlm.errors import InputError, NitlmError
+
+
+def portfolio(
+    file: Annotated[Path, Argument(help="A TOML file of sites and their files.")],
+    out: Annotated[Path | None, Option(help="The report; else beside the file.")] = None,
+    import_only: Annotated[bool, Option("--import-only", help="Stop after importing.")] = False,
+) -> None:
+    """Import, backtest and report on many sites together."""
+    from nitlm.measured.portfolio import import_portfolio, load_portfolio
+    from nitlm.report import write_report
+    from nitlm.results import Results
+    from nitlm.results.frames import labelled_sites, scored_sites
+    from nitlm_cli.backtest import run_on_sites
+    from nitlm_cli.leaderboard import print_leaderboard
+    from nitlm_cli.summary import print_import
+
+    plan, faults = load_portfolio(file), []
+    for name, outcome in import_portfolio(plan, file.parent):
+        if isinstance(outcome, InputError):
+            faults.append(f"{name}: {outcome}")
+        else:
+            print_import(outcome)
+
+    labelled = set(labelled_sites())
+    names = [site.name for site in plan.sites if site.name in labelled]
+    for site in plan.sites:
+        if site.name not in labelled and not import_only:
+            print(f"{site.name} has no meter or no parts, so it is not backtested.")
+    if names and not import_only:
+        state = run_on_sites("backtest", plan.experiment(names))
+        if not state.is_completed():
+            faults.append(str(state.result(raise_on_failure=False)))
+        if print_leaderboard(names, plan.protocols):
+            out = out or file.with_suffix(".html")
+            write_report(Results(scored_sites().filter(names, axis="index")), out)
+            print(f"\nReport: {out}", flush=True)
+    if faults:
+        raise NitlmError("\n".join(faults))

@@ -1,0 +1,14 @@
+"""`nitlm sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def sample(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Write a simulated building's exports, to try the other commands on."""
+    from nitlm.measured.sample import write_sample
+
+    for path in write_sample(folder):
+        print(path)

@@ -1,0 +1,119 @@
+"""Telling the user what was understood of a file."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from nitlm import quality
+from nitlm.measured.importing import Imported
+from nitlm.reader.read import Export
+from nitlm.series import quantity
+from nitlm_cli.tables import print_table
+
+LISTED = 15
+
+
+def local(time: pd.Timestamp, timezone: str) -> str:
+    return f"{time.tz_convert(timezone):%Y-%m-%d %H:%M}"
+
+
+def _some(items: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds % size == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"
+
+
+def print_export(export: Export, timezone: str) -> None:
+    readings = export.readings
+    first, end = readings.index[0], readings.index[-1] + pd.Timedelta(hours=1)
+    print(export.name)
+    print(
+        f"{local(first, timezone)} to {local(end, timezone)}, {timezone}; "
+        f"each time {'ends' if export.ends else 'starts'} its interval"
+    )
+    rows = []
+    for name, account in export.accounts.items():
+        values, units = readings[name], ", ".join(dict.fromkeys(account.units))
+        amount = (
+            f"{values.sum():,.1f} kWh" if quantity(name) == "power" else f"mean {values.mean():.1f}"
+        )
+        source = _some(account.columns, 2)
+        rows.append(
+            [name, source, units, _duration(account.step_s), f"{values.notna().mean():.1%}", amount]
+        )
+    print_table(["series", "from", "unit", "step", "coverage", "in the hours read"], rows)
+
+    for name, account in export.accounts.items():
+        if account.missing_cells:
+            print(f"{name}: {account.missing_cells:,} cells are empty or hold a missing-value code")
+        if account.resets:
+            print(f"{name}: register resets: {account.resets}")
+    if repeated := sorted(set().union(*(a.repeated_lines for a in export.accounts.values()))):
+        print(f"Duplicate times, of which the last counts, on lines {_some(repeated, LISTED)}")
+    if export.skipped_lines:
+        print(f"Skipped, having no time: lines {_some(export.skipped_lines, LISTED)}")
+    print_gaps(readings, timezone, LISTED)
+
+
+def print_gaps(readings: pd.DataFrame, timezone: str, most: int | None = None) -> None:
+    """Series that share a gap share its line. If there are too many, the longest are shown."""
+    series: dict[tuple[pd.Timestamp, pd.Timestamp], list[str]] = {}
+    for gap in quality.gaps(readings):
+        series.setdefault((gap.first, gap.last), []).append(str(gap.series))
+    longest = sorted(series, key=lambda span: span[0] - span[1])[:most]
+    for first, last in sorted(longest):
+        hours = (last - first) // pd.Timedelta(hours=1) + 1
+        print(f"Gap: {hours} h from {local(first, timezone)} in {', '.join(series[first, last])}")
+    if len(series) > len(longest):
+        print(
+            f"Shorter gaps: {len(series) - len(longest)}; `nitlm site show --gaps` lists them all"
+        )
+
+
+def print_flags(flags: pd.DataFrame, timezone: str) -> None:
+    rows = [
+        [
+            flag_id,
+            flag["kind"] + ("" if flag["is_active"] else ", cleared"),
+            flag["series"],
+            local(flag["first_utc"], timezone),
+            local(flag["last_utc"], timezone),
+            flag["reason"],
+        ]
+        for flag_id, flag in flags.fillna({"series": "all"}).to_dict("index").items()
+    ]
+    if rows:
+        print("Kept, but left out of training and scores until `nitlm site clear`:")
+        print_table(["flag", "kind", "series", "first hour", "last hour", ""], rows)
+
+
+def print_stale(weeks: int) -> None:
+    if weeks:
+        print(f"Scored weeks that read the changed hours: {weeks}. `nitlm backtest` redoes them.")
+
+
+def print_import(imported: Imported) -> None:
+    timezone = imported.details.timezone
+    print_export(imported.export, timezone)
+    print_flags(imported.flags, timezone)
+    added, replaced = (marks.any(axis="columns") for marks in (imported.added, imported.replaced))
+    if added.any():
+        print(f"{imported.site}: added readings for {added.sum():,} hours.")
+    if replaced.any():
+        hours, series = replaced.index[replaced], imported.replaced.columns[imported.replaced.any()]
+        print(
+            f"{imported.site}: replaced {len(hours):,} hours of {', '.join(series)}, "
+            f"from {local(hours[0], timezone)} to {local(hours[-1], timezone)}."
+        )
+    if not (added.any() or replaced.any()):
+        print(f"{imported.site}: nothing changed; it already has these readings.")
+    print_stale(imported.stale_weeks)
+    if not imported.has_meter:
+        print("The site has no meter yet. Import one, or repeat this with --total-from-parts.")
+    print(flush=True)

@@ -1,0 +1,74 @@
+"""The tasks. Each hands a unit of `nitlm.pipeline` to a worker, or runs it if it is slight."""
+
+from typing import Any
+
+from prefect import State, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed
+
+from nitlm.errors import TransientError
+from nitlm.models import MODELS
+from nitlm.pipeline import Work, backtest, report, retrain, runs, simulate
+from tasks import workers
+
+
+def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
+    return isinstance(state.data, TransientError)
+
+
+# The database decides what is cached: Prefect's own cache would outlive a wiped one.
+POLICY: dict[str, Any] = {
+    "cache_policy": NO_CACHE,
+    "persist_result": False,
+    "retries": 4,
+    "retry_delay_seconds": [1, 3, 9, 27],
+    "retry_jitter_factor": 0.2,
+    "retry_condition_fn": _may_pass,
+}
+
+
+def _finished(work: Work, **answer: object) -> Any:
+    return Completed(name="Completed" if work.done else "Cached", data={"work": work, **answer})
+
+
+@task(task_run_name="simulate {simulation} {year}", **POLICY)
+def simulate_year(run_id: int, simulation: str, year: int) -> Any:
+    sources, work = workers.current().call(simulate.simulate_year, run_id, simulation, year)
+    return _finished(work, sources=sources)
+
+
+@task(task_run_name="assemble {site}", **POLICY)
+def assemble_site(run_id: int, simulation: str, site: str, source_ids: list[int]) -> None:
+    simulate.assemble_site(run_id, simulation, site, source_ids)
+
+
+@task(task_run_name="plan {site}", **POLICY)
+def plan_site(run_id: int, site: str) -> list[tuple[str, str, str]]:
+    return workers.current().call(backtest.plan_site, run_id, site)
+
+
+@task(task_run_name="backtest {site} {model} {inputs} {protocol}", **POLICY)
+def backtest_site(run_id: int, site: str, protocol: str, model: str, inputs: str) -> Any:
+    arguments = run_id, site, protocol, model, inputs
+    uses_gpu = MODELS[model].uses_gpu
+    return _finished(workers.current().call(backtest.backtest_site, *arguments, uses_gpu=uses_gpu))
+
+
+@task(task_run_name="check ranking of {site}", **POLICY)
+def is_ranked(run_id: int, site: str) -> bool:
+    return retrain.is_ranked(run_id, site)
+
+
+@task(task_run_name="retrain {site}", **POLICY)
+def retrain_site(run_id: int, site: str) -> Any:
+    return _finished(workers.current().call(retrain.retrain_site, run_id, site, uses_gpu=True))
+
+
+@task(task_run_name="record failure of {site}", **POLICY)
+def record_failure(run_id: int, site: str, step: str, message: str) -> None:
+    runs.add_failure(run_id, site, step, message)
+
+
+@task(task_run_name="report", **POLICY)
+def write_report(run_id: int) -> None:
+    report.report_run(run_id)

@@ -1,0 +1,43 @@
+"""A metered building made of arithmetic, and running the pipeline on imported sites."""
+
+import numpy as np
+import pandas as pd
+
+from nitlm.pipeline import backtest, retrain, runs
+from nitlm.study.experiment import SiteExperiment
+
+ZONE = "Europe/Vienna"
+DETAILS = {"timezone": ZONE, "country": "AT", "area_m2": 1000}
+
+
+def building(days=42, start="2024-06-03", seed=0):
+    """HVAC follows the weather, and a tenth of the meter has no sub-meter."""
+    rng = np.random.default_rng(seed)
+    times = pd.date_range(start, periods=24 * days, freq="h", tz=ZONE, name="time")
+    busy = (times.day_of_week < 5) & (times.hour >= 8) & (times.hour < 19)
+    outdoor_c = np.repeat(rng.uniform(18, 32, days), 24) + rng.normal(0, 0.5, len(times))
+    table = pd.DataFrame(
+        {"outdoor_c": outdoor_c, "hvac_kw": (0.3 + busy) * 4 * (outdoor_c - 14)}, times
+    )
+    table["lighting_plug_kw"] = (15 + 40 * busy) * rng.normal(1, 0.02, len(times))
+    table["electricity_kw"] = (table["hvac_kw"] + table["lighting_plug_kw"]) / 0.9
+    return table.round(3)
+
+
+def saved(table, path):
+    table.to_csv(path)
+    return path
+
+
+def run_backtest(site, **settings):
+    """Return how many fits were made."""
+    given = {"models": ["rf"], "inputs": ["weather"], "forest": {"trees": 10}, "train_days": 14}
+    run_id = runs.start_on_sites(SiteExperiment(sites=[site], **given | settings))
+    return sum(
+        backtest.backtest_site(run_id, site, *key).done for key in backtest.plan_site(run_id, site)
+    )
+
+
+def run_retrain(site, **settings):
+    run_id = runs.start_on_sites(SiteExperiment(sites=[site], forest={"trees": 10}, **settings))
+    return retrain.retrain_site(run_id, site).done
