@@ -75,7 +75,10 @@ def show(
         print_gaps(values.dropna().to_frame(name), zone)
     print_flags(flagged, zone)
     for options in filter(None, stored.layouts.values()):
-        print("Remembered for one layout: " + "; ".join(f"{k} {v}" for k, v in options.items()))
+        print(
+            "Remembered for one layout: "
+            + "; ".join(f"{k} {v}" for k, v in options.items() if v and k != "members")
+        )
     print_models([site], only_live=True)
 
 

@@ -56,6 +56,8 @@ def print_export(export: Export, timezone: str) -> None:
             print(f"{name}: register resets: {account.resets}")
     if repeated := sorted(set().union(*(a.repeated_lines for a in export.accounts.values()))):
         print(f"Duplicate times, of which the last counts, on lines {_some(repeated, LISTED)}")
+    if export.unused:
+        print(f"Not read: {_some(export.unused, LISTED)}")
     if export.skipped_lines:
         print(f"Skipped, having no time: lines {_some(export.skipped_lines, LISTED)}")
     print_gaps(readings, timezone, LISTED)

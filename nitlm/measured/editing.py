@@ -1,11 +1,13 @@
 """Editing a site: its details and its flags. Each edit returns how many scored weeks it staled."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import pandas as pd
 
 from nitlm.errors import InputError, suggest
 from nitlm.measured.change import Change, changing
+from nitlm.measured.importing import MEMBERS
 from nitlm.quality import Flag
 from nitlm.store import flags, sites
 from nitlm.store.database import writing
@@ -16,11 +18,11 @@ def edit(name: str, details: Mapping[str, object], drop_series: list[str] | None
         for series in drop_series or []:
             _check_series(change, series)
             sites.drop_series(change.connection, change.site.id, series)
-            for options in change.layouts.values():
-                rules = options.get("columns", [])
-                assert isinstance(rules, list)
-                if any(f"={series}" in rule.lower() for rule in rules):
-                    del options["columns"]
+            change.layouts = {
+                layout: memory
+                for layout, memory in change.layouts.items()
+                if series not in cast(dict[str, object], memory.get(MEMBERS, {}))
+            }
     return change.stale_weeks
 
 
@@ -88,6 +90,9 @@ def _check_series(change: Change, series: str) -> None:
 def _local(text: str, timezone: str) -> pd.Timestamp:
     try:
         hour = pd.to_datetime(text, format="ISO8601").floor("h")
+        if pd.isna(hour):
+            raise ValueError(text)
+        hour = min(max(hour, pd.Timestamp("1900")), pd.Timestamp("2200"))  # 9999 is "from then on".
         return hour.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
     except (ValueError, TypeError):
         raise InputError(f"'{text}' is not a local YYYY-MM-DD or 'YYYY-MM-DD HH:MM'") from None

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from nitlm.store.sites import StoredSite
 from nitlm.study.site_details import SiteDetails, kind_of
 
 DUPLICATE = "duplicate"
+# Kept with a layout's options.
+MEMBERS, SHARED = "members", "shared"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,44 @@ def read_for_site(
         known = False
     if not known:
         table = read_table(source, opened.sheet, opened.encoding)
-    return table, read_export(table, timezone, options, lone_series, layouts.get(table.layout))
+    remembered = dict(layouts.get(table.layout, {}))
+    members = cast(dict[str, list[str]], remembered.pop(MEMBERS, {}))
+    if remembered.pop(SHARED, False) and not options.columns:
+        raise InputError(
+            f"{table.name}: files with these headers have fed different series; give --column"
+        )
+    return table, read_export(table, timezone, options, lone_series, remembered, members)
+
+
+def _memory(before: Mapping[str, object], export: Export, held: pd.DataFrame) -> dict[str, object]:
+    """What to remember of a layout, and whether its columns have meant different things."""
+    members = {name: account.columns for name, account in export.accounts.items()}
+    if export.options.total_from_parts:
+        del members[TOTALS["electricity"]]
+    earlier = cast(dict[str, list[str]], before.get(MEMBERS, {}))
+    columns = {column for each in members.values() for column in each}
+    moved = any(
+        name in held and name not in members and columns & set(old) for name, old in earlier.items()
+    )
+    absent = {name: earlier[name] for name in export.readings.columns if name in earlier}
+    return export.options.given | {
+        MEMBERS: absent | members,
+        SHARED: bool(moved or before.get(SHARED)),
+    }
+
+
+def _refuse_another_meter(export: Export, old: pd.DataFrame, replaced: pd.DataFrame) -> None:
+    """Many systems export every point under the same headers, so memory must not overwrite."""
+    for series in (name for name in replaced.columns if replaced[name].sum() >= 12):
+        new_sum, old_sum = (
+            table[series][replaced[series]].abs().sum() for table in (export.readings, old)
+        )
+        if not old_sum / 1.5 <= new_sum <= 1.5 * old_sum:
+            raise InputError(
+                f"{export.name}: it would replace {replaced[series].sum()} hours of {series} with "
+                "very different values, as another meter's file would; say what it is "
+                "with --column"
+            )
 
 
 def _file_type(source: str | Path | pd.DataFrame) -> str:
@@ -91,7 +131,9 @@ def import_file(
         change.details = change.details.model_copy(
             update={"kind": change.details.kind or kind_of(merged)}
         )
-        change.layouts[table.layout] = export.options.given
+        if export.options.columns and not options.columns:
+            _refuse_another_meter(export, old, replaced)
+        change.layouts[table.layout] = _memory(change.layouts.get(table.layout, {}), export, held)
         if opening := {k: v for k, v in options.given.items() if k in ("sheet", "encoding")}:
             change.layouts[_file_type(source)] = opening
 

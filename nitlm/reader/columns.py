@@ -8,7 +8,7 @@ import pandas as pd
 
 from nitlm.errors import InputError, suggest
 from nitlm.features import Mask
-from nitlm.reader.numbers import is_numeric, unit_in_cells
+from nitlm.reader.numbers import BAD_STATUS, is_numeric, unit_in_cells
 from nitlm.reader.units import OBVIOUS, UNITS, Unit, find_unit, parse_unit
 from nitlm.series import CONTEXT, KNOWN, TOTALS, quantity
 
@@ -34,6 +34,10 @@ class Rule:
     header: str
     series: str
     unit: Unit | None = None
+
+    @property
+    def is_pattern(self) -> bool:
+        return bool(set(self.header) & set("*?"))
 
     def matching(self, names: Sequence[str]) -> list[str]:
         wanted = " ".join(self.header.lower().split())
@@ -79,15 +83,22 @@ def find_columns(
     units = texts.pop(unit_header) if unit_header else None
     label_header = _label_column(cells, texts, wall_s, rules)
     headers = [header for header in cells.columns if header not in (unit_header, label_header)]
+    # A controller's own word that a reading is no good.
+    status = [text.str.fullmatch(BAD_STATUS) for text in texts.values()]
+    faulty = next((marks.to_numpy() for marks in status if marks.any()), None)
 
     def column(name: str, header: str, rows: Mask | None) -> Column:
         chosen = cells[header] if rows is None else cells[header][rows]
-        unit = find_unit(header) or find_unit(name)
+        unit = find_unit(header)
         if units is not None and not unit:
             named = set((units if rows is None else units[rows]).unique()) - {""}
             if len(set(map(parse_unit, named))) > 1:
                 raise InputError(f"'{name}' mixes the units {' and '.join(sorted(named))}")
             unit = parse_unit(named.pop()) if named else None
+        if not unit and units is None and re.search(r"[(\[]", name):  # A label is mostly a name.
+            unit = find_unit(name)
+        if faulty is not None and not pd.api.types.is_numeric_dtype(chosen):
+            chosen = chosen.mask(faulty if rows is None else faulty[rows], "")
         return Column(name, chosen.rename(name), rows, unit)
 
     if label_header is None:
@@ -170,8 +181,19 @@ def assign(
             raise InputError(
                 f"--column: no column '{rule.header}'; {suggest(rule.header, by_name)}"
             )
-        for name in names:
-            series.setdefault(rule.series, {})[name] = (by_name[name], _unit(by_name[name], rule))
+        if rule.is_pattern and rule.series not in TOTALS.values():  # No column is in two parts.
+            others = [r for r in rules if not r.is_pattern and r.series not in TOTALS.values()]
+            names = [name for name in names if not any(r.matching([name]) for r in others)]
+        units = {name: _unit(by_name[name], rule) for name in names}
+        stated = {(by_name[name].unit or unit) for name, unit in units.items()}
+        if len({(unit.quantity, unit.is_energy) for unit in stated}) > 1:
+            raise InputError(
+                f"--column: '{rule.header}' matches columns in "
+                f"{' and '.join(sorted(u.name for u in stated))} "
+                f"({', '.join(names[:6])}); narrow it, or name each"
+            )
+        for name, unit in units.items():
+            series.setdefault(rule.series, {})[name] = (by_name[name], unit)
     return {name: list(chosen.values()) for name, chosen in series.items()}
 
 

@@ -176,7 +176,23 @@ def register_intervals(moment_s: Array, register: Array) -> tuple[Array, Array, 
     moment_s, register = moment_s[read], register[read]
     length_s, energy = np.diff(moment_s), np.diff(register)
     reset = energy < 0
-    # A single low reading is a glitch, and the climb back from it is not energy.
-    recovery = np.roll(reset, 1) & (register[1:] >= np.roll(register[:-1], 1))
-    unknown = reset | recovery | (length_s > 1.1 * HOUR_S)
+    unknown = reset | (length_s > 1.1 * HOUR_S)
+    for fall in np.flatnonzero(reset):
+        # A leap back to the old level shows that the low readings were a glitch, and no reset.
+        back = np.flatnonzero(register[fall + 1 :] >= register[fall])
+        if len(back) and energy[fall + back[0]] > -energy[fall] / 2:
+            unknown[fall : fall + back[0] + 1] = True
     return moment_s[:-1], length_s, np.where(unknown, np.nan, energy), int(reset.sum())
+
+
+def rises_and_falls(values: Array) -> tuple[int, int]:
+    """Counted without zeros, which a register shows when it drops out."""
+    changes = np.diff(values[values > 0])
+    return int((changes > 0).sum()), int((changes < 0).sum())
+
+
+def looks_like_a_register(values: Array) -> bool:
+    rises, falls = rises_and_falls(values)
+    read = values[values > 0]
+    short_but_high = rises > 0 and falls == 0 and read.min() > 50 * np.diff(read).max()
+    return bool(rises > max(8, 20 * falls) or short_but_high)

@@ -13,6 +13,7 @@ from nitlm.features import Array
 from nitlm.reader.units import Unit, parse_unit
 
 MISSING_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, 999999, 9999999, 99999999)
+BAD_STATUS = r"\{[^}]*(?:down|fault|stale|null|disabled)[^}]*\}"
 _STATES = {"on": 1, "true": 1, "yes": 1, "running": 1, "run": 1, "start": 1, "active": 1}
 _STATES |= {"off": 0, "false": 0, "no": 0, "stopped": 0, "stop": 0, "inactive": 0}
 _NUMBER = r"^(?P<number>[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<after>\D.*)?$"
@@ -119,6 +120,7 @@ def _from_text(column: "pd.Series[str]", decimal: str, states: bool) -> Array:
             f"decimal mark '{decimal}'"
         )
     values = _cast(found["number"].str.replace(thousands, "").str.replace(",", "."))
+    values = np.where(texts.str.contains(BAD_STATUS), np.nan, values)
     if states:
         words = texts.str.lower().map(_STATES).to_numpy(float)
         values = np.where(np.isnan(values), words, values)

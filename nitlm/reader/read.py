@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,8 +13,9 @@ from nitlm.features import Array
 from nitlm.reader import intervals
 from nitlm.reader.columns import Column, assign, find_columns, parse_rule
 from nitlm.reader.intervals import HOUR_S, Intervals
-from nitlm.reader.numbers import decimal_mark, parse_numbers
+from nitlm.reader.numbers import decimal_mark, is_numeric, parse_numbers
 from nitlm.reader.options import ReadOptions
+from nitlm.reader.spellings import parse_offset
 from nitlm.reader.stamps import Stamps, read_stamps
 from nitlm.reader.table import Table, naming
 from nitlm.reader.units import Unit
@@ -53,6 +54,7 @@ class Export:
     accounts: dict[str, Account]
     ends: bool
     skipped_lines: list[int]
+    unused: list[str]
     options: ReadOptions
 
 
@@ -62,32 +64,42 @@ def read_export(
     options: ReadOptions | None = None,
     lone_series: str | None = "",
     remembered: Mapping[str, object] | None = None,
+    members: Mapping[str, list[str]] | None = None,
 ) -> Export:
     """`timezone` is the site's. For `lone_series`, see `columns.assign`.
 
-    `remembered` options fill in for those not given. A series whose rows they name but this file
-    lacks, as when a sub-meter has been taken off, is missing rather than an error.
+    `remembered` options fill in for those not given. `members` are the columns that made each
+    series before. One that now lacks any, as when a sub-meter has come off, is missing.
     """
     given = options.given if options else {}
     merged = ReadOptions.model_validate({**(remembered or {}), **given})
     with naming(table.name):
-        return _read(table, timezone, merged, lone_series, "columns" in given)
+        return _read(
+            table, timezone, merged, lone_series, {} if "columns" in given else members or {}
+        )
 
 
 def _read(
-    table: Table, timezone: str, options: ReadOptions, lone_series: str | None, strict: bool
+    table: Table,
+    timezone: str,
+    options: ReadOptions,
+    lone_series: str | None,
+    members: Mapping[str, list[str]],
 ) -> Export:
     rules = [parse_rule(text) for text in options.columns]
     if table.cells.empty:
         raise InputError("it has no rows")
     stamps = read_stamps(table.cells, options)
     clock = options.file_timezone or timezone
-    _check_zone_names(stamps, clock)
+    if not options.file_timezone:
+        _check_zone_names(stamps, timezone)
     wall_s = stamps.times["day"] + stamps.times["clock"]
     found = find_columns(stamps.cells, wall_s, rules)
-    absent = {rule.series for rule in rules if not rule.matching([each.name for each in found])}
-    if strict or absent == {rule.series for rule in rules}:
-        absent = set()
+    present = {each.name for each in found}
+    absent = {name for name, columns in members.items() if not present >= set(columns)}
+    if absent and absent == set(members):
+        lacking = [column for name in absent for column in members[name] if column not in present]
+        raise InputError(f"it lacks {', '.join(lacking)}, as no file like it did; give --column")
     series = assign(found, [rule for rule in rules if rule.series not in absent], lone_series)
     cells = [column.cells for columns in series.values() for column, _ in columns]
     decimal = options.decimal or decimal_mark(cells, table.decimal_point)
@@ -134,17 +146,26 @@ def _read(
         if not column.name.lower().startswith(name):
             settled["columns"] = (f"{column.name}={name}",)
     options = options.model_copy(update=settled)
-    return Export(table.name, readings, cut_short, accounts, ends, stamps.skipped_lines, options)
+    used = {column.name for columns in series.values() for column, _ in columns}
+    unused = [
+        each.name for each in found if each.name not in used and is_numeric(each.cells.head(5000))
+    ]
+    return Export(
+        table.name, readings, cut_short, accounts, ends, stamps.skipped_lines, unused, options
+    )
 
 
 def _check_zone_names(stamps: Stamps, timezone: str) -> None:
-    year = 1970 + int(stamps.times["day"].iloc[0] // (365.25 * 86_400))
-    own = {str(ZoneInfo(timezone).tzname(datetime(year, month, 1))).lower() for month in (1, 7)}
-    if foreign := stamps.zone_names - own:
-        raise InputError(
-            f"its times are in {min(foreign).upper()}, which is not a time of {timezone}; "
-            "give --file-timezone"
-        )
+    for day_s, name in sorted(stamps.zone_names):
+        midnight = datetime.fromtimestamp(day_s, UTC).replace(tzinfo=ZoneInfo(timezone))
+        ends = (midnight, midnight + timedelta(hours=23))
+        offsets = {(time.utcoffset() or timedelta()).total_seconds() for time in ends}
+        names = {timezone.lower(), *(str(time.tzname()).lower() for time in ends)}
+        if name not in names and parse_offset(name) not in offsets:
+            raise InputError(
+                f"its times are said to be in {name.upper()}, which {timezone} was not on "
+                f"{midnight:%Y-%m-%d}; say which clock it keeps with --file-timezone"
+            )
 
 
 def _pieces(
@@ -175,18 +196,16 @@ def _pieces(
         )
     if not unit.is_energy:
         return placed.start_s, placed.step_s, values
-    if options.cumulative and unit.quantity == "power":
+    rises, falls = intervals.rises_and_falls(values)
+    # A file may have registers beside columns of energy for each interval.
+    if options.cumulative and unit.quantity == "power" and falls <= 2 + 0.1 * (rises + falls):
         start_s, length_s, values, resets = intervals.register_intervals(placed.moment_s, values)
         if not len(values):
             return placed.start_s, placed.step_s, np.full(len(placed.rows), np.nan)
-        if resets > 2 + 0.1 * len(values):
-            raise InputError(
-                f"'{column.name}' is no register: it falls {resets} times; give --no-cumulative"
-            )
         account.resets += resets
+        account.units[-1] += " register"
         return start_s, length_s, values * HOUR_S / length_s
-    changes = np.diff(values[~np.isnan(values)])
-    if options.cumulative is None and (changes > 0).sum() > max(8, 20 * (changes < 0).sum()):
+    if options.cumulative is None and intervals.looks_like_a_register(values):
         raise InputError(
             f"'{column.name}' hardly ever falls, like a meter's register; give --cumulative if it "
             "is one, or else --no-cumulative"

@@ -1,25 +1,29 @@
-"""Finding a table's time columns, and reading what they say."""
+"""Reading what a table's time columns say."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from nitlm.errors import InputError, suggest
+from nitlm.errors import InputError
 from nitlm.reader import spellings
-from nitlm.reader.numbers import extract
 from nitlm.reader.options import ReadOptions
+from nitlm.reader.time_columns import (
+    as_text,
+    clock_pieces,
+    find_time_columns,
+    is_end,
+    joined_date,
+    one_row_an_interval,
+    stamp_pieces,
+)
 
 DAY_S = 86_400
 MAX_YEARS = 30
-_END = re.compile(r"(?<![a-z])(end(e|ing|datum|zeit|time|date)?|fin|bis|to|until)(?![a-z])", re.I)
-_HOUR = re.compile(r"^(hour|hr|he|hora|heure|stunde|ora|時|time)(?![a-z])", re.I)
-_TIME = re.compile(r"date|time|epoch|unix|^ts$|datum|zeit|fecha", re.I)
-_NUMBERED = ("year", "month", "day")
-VALUE = "value"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +32,14 @@ class Stamps:
 
     `times` has the same index as `cells`. In seconds, it holds each row's `day` from 1970, its
     `clock` within that day, and its `offset` from UTC, which is NaN where the file gives none.
-    `numbered` says that the clock was the number of an hour.
+    `numbered` says that the clock was the number of an hour. `zone_names` holds each day with a
+    zone that the file names for it, which must be the one that its clock is taken to be in.
     """
 
     cells: pd.DataFrame
     times: pd.DataFrame
     headers: list[str]
-    zone_names: set[str]
+    zone_names: set[tuple[float, str]]
     says_end: bool | None
     skipped_lines: list[int]
     date_order: str | None
@@ -42,13 +47,18 @@ class Stamps:
 
 def read_stamps(cells: pd.DataFrame, options: ReadOptions) -> Stamps:
     """The result's `cells` lack the time columns, and the rows that have no time."""
-    cells, day_first = _one_row_an_interval(_joined_date(cells))
-    headers, others = (["date", "time"], []) if day_first else _time_columns(cells, options)
+    cells, day_first = one_row_an_interval(joined_date(cells))
+    headers, others = (["date", "time"], []) if day_first else find_time_columns(cells, options)
     if day_first:
         headers[0] = day_first
-    texts = [_as_text(cells[header]) for header in headers]
+    texts = [as_text(cells[header]) for header in headers]
+    _check_repeated_headers(cells[texts[0] == headers[0].lower()])
+    if len(texts) > 1:  # A date may stand on its day's first row alone, as in merged cells.
+        left_out = (texts[0] == "") & texts[1].str.contains(r"\d")
+        above = texts[0].where(texts[0] != "").ffill().fillna("")
+        texts[0] = texts[0] + above.where(left_out, "")
     dated = texts[0].str.contains(r"\d") & ~texts[0].isin([header.lower() for header in headers])
-    found = _pieces(texts[0][dated], headers[0])
+    found = stamp_pieces(texts[0][dated])
     readable = found["date"] != ""
     # Text after the last reading is a footer, and text without a digit is a heading or a total.
     footer = ~readable[::-1].cummax()[::-1] & ~texts[0][dated].str.match(r"\d+[-/.]\d+[-/.]\d")
@@ -61,18 +71,23 @@ def read_stamps(cells: pd.DataFrame, options: ReadOptions) -> Stamps:
 
     numbered_hours = False
     if len(headers) > 1:
-        clocks = _clock_pieces(texts[1])
+        if texts[1].str.fullmatch(r"\d{1,4}").all() and texts[1].str.len().max() > 2:
+            texts[1] = texts[1].str.zfill(4)
+        clocks = clock_pieces(texts[1])
         _refuse(texts[1], clocks["clock"] == "", "is not a time of day")
         found = found.assign(**clocks)
         numbered_hours = bool(texts[1].str.match(spellings.HOUR_NUMBER).all())
     ranges = _are_ranges(found)
     zones = found["zone"].mask(ranges & found["zone"].str.startswith("-"), "")
+    stated = _stated_zones(cells, headers, options)
+    zones = zones.mask(zones == "", stated.to_numpy())
+    # A header's name or offset may just be the zone's in winter, so it is checked, not applied.
+    offsets = _each(zones, spellings.parse_offset)
+    offsets = offsets.mask((found["zone"] == "") & (offsets != 0))
     days, order = _days(found["date"], texts[0], options.dates)
     clock = _each(found["clock"], lambda t: 25 * 3600 if t == "25:00" else spellings.parse_clock(t))
     _refuse(texts[-1], clock.isna() | ((clock > DAY_S) & (not numbered_hours)), "is not a time")
-    times = pd.DataFrame(
-        {"day": days, "clock": clock, "offset": _each(zones, spellings.parse_offset)}
-    )
+    times = pd.DataFrame({"day": days, "clock": _midnights_as_24(days, clock), "offset": offsets})
     times["numbered"] = numbered_hours
     if (days.max() - days.min()) / DAY_S > MAX_YEARS * 365.25:
         first, last = (texts[0].iloc[int(at)] for at in (days.argmin(), days.argmax()))
@@ -80,12 +95,56 @@ def read_stamps(cells: pd.DataFrame, options: ReadOptions) -> Stamps:
 
     says_end = None
     if ranges or others:
-        says_end = bool(others) and bool(_END.search(headers[-1]))
-    elif (clock >= DAY_S).any() or _END.search(" ".join(headers).replace("_", " ")):
+        says_end = bool(others) and is_end(headers[-1])
+    elif (times["clock"] >= DAY_S).any() or any(map(is_end, headers)):
         says_end = True
-    names = set(zones[times["offset"].isna().to_numpy()].unique()) - {""}
+    unapplied = (offsets.isna() & (zones != "")).to_numpy()
+    names = set(zip(days[unapplied], zones[unapplied], strict=True))
     rest = cells.drop(columns=[*headers, *others])
     return Stamps(rest, times, headers, names, says_end, skipped, order)
+
+
+def _check_repeated_headers(rows: pd.DataFrame) -> None:
+    for line, row in rows.iterrows():
+        for header, cell in row.items():
+            again = " ".join(str(cell).split())
+            if again and not f"{header} ".startswith(f"{again} "):
+                raise InputError(
+                    f"line {line}: a second header has '{again}' where the first has '{header}'; "
+                    "split the file there"
+                )
+
+
+def _stated_zones(
+    cells: pd.DataFrame, headers: list[str], options: ReadOptions
+) -> "pd.Series[str]":
+    """The zone that a column of its own, or a time column's header, gives for each row."""
+    stated = pd.Series("", cells.index, dtype="str")
+    if options.file_timezone:
+        return stated
+    for header in cells.columns:
+        if re.fullmatch(r"time[ _]?zone|tz|zeitzone", header, re.IGNORECASE):
+            return as_text(cells[header])
+    named = re.search(
+        r"(?<![a-z])(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z])|(?<=\()[a-z]{1,2}[sde]t(?=\))",
+        " ".join(headers).lower(),
+    )
+    return stated + named[0].replace(" ", "") if named else stated
+
+
+def _midnights_as_24(days: "pd.Series[float]", clock: "pd.Series[float]") -> "pd.Series[float]":
+    """A day whose rows run up to 00:00, or to a lone 23:59, under one date ends at 24:00."""
+    if (clock > 0).all() and set(clock[clock % 300 > 0] // 60) == {DAY_S // 60 - 1}:
+        return clock.mask(clock % 300 > 0, DAY_S)
+    day, seconds = days.to_numpy(), clock.to_numpy()
+    changes = np.diff(day + seconds, prepend=np.nan) != 0
+    day, seconds = day[changes], seconds[changes]
+    closes = (seconds == 0) & (np.roll(day, 1) == day) & (np.roll(seconds, 1) >= 23 * 3600)
+    closes &= np.roll(seconds, 2) < np.roll(seconds, 1)
+    closes[:2] = False
+    # Where the same day has a first 00:00 too, this one starts the next series' rows.
+    opens = day[(seconds == 0) & ~closes]
+    return clock.mask((closes & ~np.isin(day, opens))[np.cumsum(changes) - 1], DAY_S)
 
 
 def _refuse(texts: "pd.Series[str]", faulty: "pd.Series[bool]", cause: str) -> None:
@@ -99,91 +158,6 @@ def _each(texts: "pd.Series[str]", parse: Callable[[str], float]) -> "pd.Series[
     return pd.Series(np.array([parse(text) for text in uniques], dtype=float)[codes], texts.index)
 
 
-def _as_text(column: "pd.Series[str]") -> "pd.Series[str]":
-    if column.dtype.kind == "f":
-        column = column.map("{:.15g}".format)
-    text = column.astype("str").fillna("").str.strip().str.lower()
-    return text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
-
-
-def _share(column: "pd.Series[str]", pattern: str) -> float:
-    """How many of a column's first cells with a digit match."""
-    texts = _as_text(column.head(500))
-    return float(texts[texts.str.contains(r"\d")].str.match(pattern).mean())
-
-
-def _time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[str], list[str]]:
-    """The date and, if it is apart, the time of day; and any columns for the interval's end."""
-    if options.time_columns:
-        by_lower = {header.lower(): header for header in cells.columns}
-        for name in options.time_columns:
-            if name.lower() not in by_lower:
-                raise InputError(
-                    f"--time-column: no column '{name}'; {suggest(name, cells.columns)}"
-                )
-        return [by_lower[name.lower()] for name in options.time_columns[:2]], []
-
-    def is_date(header: str) -> bool:
-        column, hinted = cells[header], _TIME.search(header) or header == cells.columns[0]
-        if _share(column, r"\d+([.,]\d+)?$") > 0.5:
-            plain = "|".join((spellings.EPOCH, spellings.SERIAL_DAY, spellings.STAMP))
-            return bool(hinted) and _share(column, plain) > 0.5
-        return _share(column, spellings.STAMP) > 0.5
-
-    def is_clock(header: str) -> bool:
-        column = cells[header]
-        if _share(column, r"\d\d?:\d\d|\d\d? ?[ap]m") > 0.5:
-            return True
-        hinted = _HOUR.search(header) or _TIME.search(header)
-        return (
-            bool(hinted)
-            and _share(column, f"{spellings.HOUR_NUMBER}|{spellings.CLOCK_ALONE}") > 0.5
-        )
-
-    dates = [header for header in cells.columns if is_date(header)]
-    clocks = [header for header in cells.columns if header not in dates and is_clock(header)]
-    if not dates:
-        raise InputError("no column of dates was found; name it with --time-column")
-    dates.sort(
-        key=lambda header: (cells[header].head(500).nunique() < 2, bool(_END.search(header)))
-    )
-    clocks.sort(key=lambda header: bool(_END.search(header)))
-    timed = [h for h in dates if _as_text(cells[h].head(500)).nunique() > _dates_in(cells[h])]
-    chosen = timed[:1] or [dates[0], *clocks[:1]]
-    ends = [h for h in (*dates, *clocks) if h not in chosen and _END.search(h.replace("_", " "))]
-    return chosen, ends
-
-
-def _dates_in(column: "pd.Series[str]") -> int:
-    return _pieces(_as_text(column.head(500)), "")["date"].nunique()
-
-
-def _pieces(texts: "pd.Series[str]", header: str) -> pd.DataFrame:
-    """Each cell's `date`, `clock`, `zone` and `until`, as text. Counts of seconds or of a
-    spreadsheet's days are first written out as dates."""
-    if texts.str.match(spellings.EPOCH).mean() > 0.5:
-        numbers = pd.to_numeric(texts.where(texts.str.match(spellings.EPOCH)))
-        seconds = numbers.mask(numbers > 1e11, numbers / 1000).round()
-        texts = (pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d %H:%M:%S") + "z").fillna(
-            ""
-        )
-    elif texts.str.match(spellings.SERIAL_DAY).mean() > 0.5:
-        days = pd.to_numeric(
-            texts.where(texts.str.match(spellings.SERIAL_DAY)).str.replace(",", ".")
-        )
-        moments = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
-        texts = moments.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
-    found = extract(texts.astype("str"), spellings.STAMP)
-    if re.search(r"(?<![a-z])(utc|gmt)(?![a-z+-])", header, re.IGNORECASE):
-        found["zone"] = found["zone"].replace("", "utc")
-    return found
-
-
-def _clock_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
-    hours = texts.str.replace(spellings.HOUR_NUMBER, r"\1:00", regex=True)
-    return extract(hours.str.replace(r"^(\d)(\d\d)$", r"\1:\2", regex=True), spellings.CLOCK_ALONE)
-
-
 def _are_ranges(found: pd.DataFrame) -> bool:
     """A clock has two offsets at most, so more of them are the ends of ranges: 09:00-10:00."""
     return bool((found["until"] != "").any() or found["zone"].nunique() > 4)
@@ -195,8 +169,10 @@ def _days(
     """Seconds from 1970 to each date, and the order of its numbers where that was in doubt."""
     codes, uniques = pd.factorize(texts)
     dotted = all("." in text for text in uniques)  # Nobody puts the month first with dots.
-    orders = [order] if order else ["dmy"] if dotted else ["dmy", "mdy", "ymd"]
+    orders = [order] if order else ["dmy", "ymd"] if dotted else ["dmy", "mdy", "ymd"]
     readings = {each: [spellings.parse_date(text, each) for text in uniques] for each in orders}
+    if dotted and not order and _span(readings["dmy"]) <= 10 * _span(readings["ymd"]):
+        del readings["ymd"]  # A two-digit year comes first only where the other way scatters.
     fewest = min(days.count(None) for days in readings.values())
     best = {
         tuple(days): each for each, days in reversed(readings.items()) if days.count(None) == fewest
@@ -211,36 +187,22 @@ def _days(
         raise InputError(
             f"the date '{uniques[at]}' can be read in more than one way; give {choices}"
         )
+    steps = [
+        (a, b)
+        for a, b in pairwise(days)
+        if a and b and a.day == b.day <= 12 and b.month == a.month + 1
+    ]
+    if len(steps) >= 3 and len(set(days)) > len(steps) + 1:
+        raise InputError(
+            f"its dates go from {steps[0][0]:%d %B} to {steps[0][1]:%d %B}, as when a spreadsheet "
+            "has swapped day and month in some rows; export it again"
+        )
     seconds = np.array([((day or date.min) - date(1970, 1, 1)).days * DAY_S for day in days], float)
     in_doubt = len({tuple(each) for each in readings.values()}) > 1
     return pd.Series(seconds[codes], texts.index), best[days] if in_doubt else order
 
 
-def _joined_date(cells: pd.DataFrame) -> pd.DataFrame:
-    """Year, month and day columns as one date, and hour and minute columns as one time."""
-    by_lower = {header.lower(): header for header in cells.columns}
-    for names, joined, mark in ((_NUMBERED, "date", "-"), (("hour", "minute"), "time", ":")):
-        if set(names) <= set(by_lower) and joined not in by_lower:
-            first, *others = (_as_text(cells[by_lower[name]]) for name in names)
-            for text in others:
-                first = first + mark + text.str.zfill(2)
-            cells = cells.drop(columns=[by_lower[name] for name in names]).assign(**{joined: first})
-    return cells
-
-
-def _one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
-    """Unfold a table with a row for each day into its date column, `time` and `value`."""
-    labels = _as_text(pd.Series(cells.columns)).str.replace(r" ?[(\[].*", "", regex=True)
-    is_clock = (_clock_pieces(labels)["clock"] != "").to_numpy()
-    clocks, kept = list(cells.columns[is_clock]), list(cells.columns[~is_clock])
-    dates = [header for header in kept if _share(cells[header], spellings.STAMP) > 0.5]
-    if len(clocks) < 23 or not dates:
-        return cells, None
-    unit = re.search(r"[(\[].*", clocks[0])
-    value = f"{VALUE} {unit[0]}" if unit else VALUE
-    kept = [header for header in kept if not re.search(r"total|sum|^time$", header, re.IGNORECASE)]
-    long = cells.rename(columns=dict(zip(clocks, labels[is_clock], strict=True)))
-    long = long.melt(kept, list(labels[is_clock]), "time", value, ignore_index=False)
-    # The hour that a clock change skips, and a 25th on any other day, are left empty.
-    long = long[_as_text(long[value]).replace("nan", "") != ""]
-    return long.sort_index(kind="stable"), dates[0]
+def _span(days: list[date | None]) -> float:
+    """Days from the first to the last; endless if any is not a date."""
+    real = [day for day in days if day]
+    return (max(real) - min(real)).days + 1 if len(real) == len(days) else float("inf")

@@ -79,18 +79,22 @@ def parse_unit(text: str) -> Unit | None:
 
 
 def find_unit(header: str) -> Unit | None:
-    """The one unit that a header names. A lone letter or two counts only where units are put."""
+    """The one unit that a header names, with no multiplier or denominator after it.
+
+    A letter or two may as well be a wing or a panel, so it counts only in brackets or as a
+    suffix, and only where nothing else names a unit.
+    """
     text = _plain(header)
-    bracketed = set(filter(None, map(parse_unit, re.findall(r"[(\[{]([^()\[\]{}]+)[)\]}]", text))))
-    if bracketed:
-        return bracketed.pop() if len(bracketed) == 1 else None
-    found = set()
+    sure, doubtful = set(), set()
     for form, unit in _SPELLINGS.items():
-        for match in re.finditer(rf"(?<![a-z°万])(?:{form})(?![a-z])", text):
-            doubtful = match[0] in ("c", "f", "k", "w", "j", "rt", "tr")
-            if not doubtful or (
-                text[: match.start()].endswith(("_", " in ")) and match.end() == len(text)
-            ):
-                found.add(unit)
+        for match in re.finditer(rf"(?<![a-z°万])(?:{form})(?![a-z]|[-_]\d)", text):
+            before, after = text[: match.start()], text[match.end() :]
+            if match[0] not in ("c", "f", "k", "w", "j", "rt", "tr"):
+                if re.match(r"/| ?[x×*] ?\d", after) or re.search(r"0{2,}'?s? ?$", before):
+                    return None
+                sure.add(unit)
                 text = text.replace(match[0], " " * len(match[0]))
+            elif re.search(r"(_| in )\|$|[(\[{] ?\| ?[)\]}]", f"{before}|{after}"):
+                doubtful.add(unit)
+    found = sure or doubtful
     return found.pop() if len(found) == 1 else None

@@ -185,3 +185,35 @@ def test_bad_details(site, details, message):
     imported(TABLE[:48])
     with pytest.raises(InputError, match=message):
         import_file(TABLE[:48], site, details=details)
+
+
+def test_points_exported_under_the_same_headers_are_not_mixed_up():
+    def point(series):
+        return TABLE[[series]].set_axis(["Value (kW)"], axis=1)
+
+    imported(point("electricity_kw"))
+    with pytest.raises(InputError, match="very different values"):
+        imported(point("lighting_plug_kw"))
+    imported(point("lighting_plug_kw"), columns=["Value=lighting_plug_kw"])
+    with pytest.raises(InputError, match="fed different series"):
+        imported(point("electricity_kw"))
+
+
+def test_a_sum_whose_member_has_gone_is_missing_and_not_low():
+    def long(rows, *names):
+        table = pd.DataFrame(dict.fromkeys(names, 50.0), TABLE.index[rows])
+        return table.melt(ignore_index=False, var_name="Point", value_name="Value (kW)")
+
+    rules = ["AHU*=hvac_kw", "Lights=lighting_kw"]
+    imported(long(slice(48), "AHU1", "AHU2", "Lights"), columns=rules, total_from_parts=True)
+    for rows_read in (slice(48, 96), slice(96, 144)):
+        added = imported(long(rows_read, "AHU1", "Lights")).added.sum()
+        assert added.to_dict() == {"lighting_kw": 48, "hvac_kw": 0, "electricity_kw": 0}
+
+
+def test_an_exclusion_may_be_open_ended_but_not_empty():
+    imported()
+    editing.exclude("hq", "2024-07-01", "9999-12-31", None, None)
+    assert value("SELECT count(*) FROM readings WHERE flag = 'excluded'") == 14 * 24 * 4
+    with pytest.raises(InputError, match="is not a local"):
+        editing.exclude("hq", "", "2024-07-01", None, None)

@@ -117,6 +117,25 @@ FORMS = {
     "a row for each day, numbered": DAYS.set_axis([f"H{h + 1}" for h in range(24)], axis=1)
     .assign(Total=1, Unit="kWh")
     .to_csv(index_label="Date"),
+    "a date on each day's first row": csv(
+        {"Date": DATES.where(STARTS.hour == 0, ""), "Time": STARTS.strftime("%H:%M")}
+    ),
+    "am and pm apart": csv(
+        {"Date": DATES, "Time": STARTS.strftime("%I:%M"), "M": STARTS.strftime("%p")}
+    ),
+    "hhmm": csv({"Date": DATES, "Time": 100 * STARTS.hour}),
+    "days that close at 00:00": csv({"Date": DATES, "Time": ENDS.strftime("%H:%M")}),
+    "days that close at 23:59": csv(
+        {"Date": DATES, "Time": ENDS.strftime("%H:%M").str.replace("00:00", "23:59")}
+    ),
+    "48 periods": pd.DataFrame(KW.repeat(2).reshape(3, 48), DAYS.index, range(1, 49))
+    .assign(Unit="kW")
+    .to_csv(index_label="Date"),
+    "utc beside the time": csv(
+        {"Date": STARTS.tz_convert(None).date, "Time (UTC+00:00)": STARTS.tz_convert(None).time}
+    ),
+    "a zone column": csv({"Time": STARTS.tz_convert(None), "Time Zone": "UTC"}),
+    "a west wing": csv(header="Main (W) kW"),
     "zip": zipped(meter=csv()),
     "workbook": workbook(Notes=pd.DataFrame({"Read me": ["first"]}), Data=NAIVE),
     "workbook with times apart": workbook(
@@ -157,6 +176,23 @@ DOUBTS = {
         csv(STARTS.tz_convert("America/New_York").strftime("%Y-%m-%d %H:%M %Z")),
         "EST.*--file-timezone",
         {"file_timezone": "America/New_York"},
+    ),
+    "multiplier": (
+        csv(header="Main (kWh x 1000)"),
+        "say which",
+        {"columns": ["Main*=electricity_kw:kW"]},
+    ),
+    "water heater": (csv(header="WH-1 Power"), "say which", {"columns": ["WH*=plug_kw:kW"]}),
+    "header's zone": (
+        csv({"Time (CEST)": STARTS.tz_localize(None)}),
+        "CEST",
+        {"file_timezone": ZONE},
+    ),
+    "dotted year first": (csv(STARTS.strftime("%y.%m.%d %H:%M")), "--dates ymd", {"dates": "ymd"}),
+    "a time for each series": (
+        pd.concat([NAIVE.assign(Time=ENDS.tz_localize(None)), NAIVE], axis=1).to_csv(index=False),
+        "different times",
+        {"time_columns": ["Time #2"], "columns": ["Main kW #2=plug_kw"]},
     ),
     "sheets": (workbook(A=NAIVE.head(50), B=NAIVE), "--sheet with one of A, B", {"sheet": "B"}),
     "members": (zipped(a="", b=csv()), "--sheet", {"sheet": "b.csv"}),
@@ -227,9 +263,20 @@ def test_units(tmp_path, header, series, value, expected):
         (csv().replace("2024-01-12 05", "1984-01-12 05"), "limit is 30 years"),
         (csv(pd.date_range("2024-01-01", periods=72)), "every 24 hours"),
         (csv(STARTS[:36].repeat(2)), "line 2: it has the same time as line 3"),
+        (csv().replace("2024-01-13 00:00", "Time,Main kWh\n2024-01-13 00:00"), "line 26: a second"),
+        (
+            csv(
+                [
+                    f"{min(d, 13)}/{d if d < 13 else 1}/2024 {h}:00".replace(f"{d}/{d}/", f"1/{d}/")
+                    for d in range(8, 14)
+                    for h in range(12)
+                ]
+            ),
+            "swapped",
+        ),
         (zipped(meter=csv())[:200], "cannot be read"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_bad_file_gets_its_name_place_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"meter.dat.*{message}"):

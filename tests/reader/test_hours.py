@@ -161,3 +161,52 @@ def test_each_kind_of_suspect_is_found_and_nothing_else():
         ("stuck", "01-16 10", "01-17 09"),
         ("level shift", "02-05 00", "03-03 23"),
     ]
+
+
+HOURS = pd.date_range("2024-07-01", periods=48, freq="h")
+
+
+def test_registers_are_noticed_through_dropouts_and_in_short_files():
+    register = 500_000.0 + 100 * np.arange(48)
+    register[[10, 27]] = 0
+    register[[35, 36]] = 12
+    table = pd.DataFrame({"time": HOURS, "kWh": register})
+    for rows in (table[:30], table[:4]):
+        with pytest.raises(InputError, match="--cumulative"):
+            export(rows)
+    table["Lights kWh"] = 5 + HOURS.hour % 2
+    both = export(table, cumulative=True, columns=["kWh=electricity_kw", "Lights*=lighting_kw"])
+    assert set(both.readings["electricity_kw"].dropna()) == {100}
+    assert set(both.readings["lighting_kw"]) == {5, 6}
+
+
+def test_a_fault_status_is_missing_and_not_zero():
+    down = HOURS.hour == 3
+    in_cells = {"time": HOURS, "Main": np.where(down, "0.0 kW {down}", "7.0 kW {ok}")}
+    beside = {
+        "time": HOURS,
+        "Main kW": np.where(down, "0", "7"),
+        "Status": np.where(down, "{fault}", "{ok}"),
+    }
+    for table in (in_cells, beside):
+        assert export(table).readings["electricity_kw"].isna().tolist() == down.tolist()
+
+
+def test_a_pattern_counts_nothing_twice():
+    table = {"time": HOURS, "AHU 1 kW": 10, "AHU Lights kW": 1, "Fan kW": 3, "Fan kWh": 3}
+    read = export(table, columns=["AHU*=hvac_kw", "AHU Lights kW=lighting_kw"])
+    assert (read.readings.iloc[0].tolist(), read.unused) == ([10, 1], ["Fan kW", "Fan kWh"])
+    with pytest.raises(InputError, match="in kW and kWh"):
+        export(table, columns=["Fan*=hvac_kw"])
+
+
+def test_a_column_of_units_beats_a_points_name():
+    table = pd.concat(
+        pd.DataFrame({"time": HOURS, "Point": name, "Value": 100, "Unit": "kW"})
+        for name in ("P_W", "P_E")
+    )
+    assert set(export(table, columns=["P*=plug_kw"]).readings["plug_kw"]) == {200}
+
+
+def test_a_header_that_says_end_in_one_word():
+    assert export({"IntervalEnd": HOURS[5:], "kW": 1}).ends

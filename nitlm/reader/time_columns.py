@@ -1,0 +1,148 @@
+"""Finding the columns that hold a table's times, and cutting their cells into pieces."""
+
+import re
+from itertools import pairwise
+
+import pandas as pd
+
+from nitlm.errors import InputError, suggest
+from nitlm.reader import spellings
+from nitlm.reader.numbers import extract
+from nitlm.reader.options import ReadOptions
+
+_END = re.compile(r"(?<![a-z])(end(e|ing|datum|zeit|time|date)?|fin|bis|to|until)(?![a-z])", re.I)
+_HOUR = re.compile(r"^(hour|hr|he|hora|heure|stunde|ora|時|time)(?![a-z])", re.I)
+_TIME = re.compile(r"date|time|epoch|unix|^ts$|datum|zeit|fecha", re.I)
+_NUMBERED = ("year", "month", "day")
+VALUE = "value"
+
+
+def as_text(column: "pd.Series[str]") -> "pd.Series[str]":
+    if column.dtype.kind == "f":
+        column = column.map("{:.15g}".format)
+    text = column.astype("str").fillna("").str.strip().str.lower()
+    return text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+
+
+def _share(column: "pd.Series[str]", pattern: str) -> float:
+    """How many of a column's first cells with a digit match."""
+    texts = as_text(column.head(500))
+    return float(texts[texts.str.contains(r"\d")].str.match(pattern).mean())
+
+
+def is_end(header: str) -> bool:
+    return bool(_END.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+
+
+def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The date and, if it is apart, the time of day; and any columns for the interval's end."""
+    if options.time_columns:
+        by_lower = {header.lower(): header for header in cells.columns}
+        for name in options.time_columns:
+            if name.lower() not in by_lower:
+                raise InputError(
+                    f"--time-column: no column '{name}'; {suggest(name, cells.columns)}"
+                )
+        first, *second = (by_lower[name.lower()] for name in options.time_columns[:2])
+        if second and _share(cells[second[0]], spellings.STAMP) > 0.5:
+            return [first], second
+        return [first, *second], []
+
+    def is_date(header: str) -> bool:
+        column, hinted = cells[header], _TIME.search(header) or header == cells.columns[0]
+        if _share(column, r"\d+([.,]\d+)?$") > 0.5:
+            plain = "|".join((spellings.EPOCH, spellings.SERIAL_DAY, spellings.STAMP))
+            return bool(hinted) and _share(column, plain) > 0.5
+        return _share(column, spellings.STAMP) > 0.5
+
+    def is_clock(header: str) -> bool:
+        column = cells[header]
+        if _share(column, r"\d\d?:\d\d|\d\d? ?[ap]m") > 0.5:
+            return True
+        hinted = _HOUR.search(header) or _TIME.search(header)
+        return (
+            bool(hinted)
+            and _share(column, f"{spellings.HOUR_NUMBER}|{spellings.CLOCK_ALONE}") > 0.5
+        )
+
+    dates = [header for header in cells.columns if is_date(header)]
+    clocks = [header for header in cells.columns if header not in dates and is_clock(header)]
+    if not dates:
+        raise InputError("no column of dates was found; name it with --time-column")
+    dates.sort(key=lambda header: (cells[header].head(500).nunique() < 2, is_end(header)))
+    clocks.sort(key=lambda header: is_end(header))
+    timed = [h for h in dates if as_text(cells[h].head(500)).nunique() > _dates_in(cells[h])]
+    chosen = timed[:1] or [dates[0], *clocks[:1]]
+    ends = [h for h in (*dates, *clocks) if h not in chosen and is_end(h)]
+    for twin in (header for header in timed if header.startswith(f"{chosen[0]} #")):
+        if ((cells[twin] != cells[chosen[0]]) & (cells[twin] != "")).any():
+            raise InputError(
+                f"'{chosen[0]}' and '{twin}' hold different times; import each series apart, "
+                "with its own --time-column and --column"
+            )
+    return chosen, ends
+
+
+def _dates_in(column: "pd.Series[str]") -> int:
+    return stamp_pieces(as_text(column.head(500)))["date"].nunique()
+
+
+def stamp_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
+    """Each cell's `date`, `clock`, `zone` and `until`, as text. Counts of seconds or of a
+    spreadsheet's days are first written out as dates."""
+    if texts.str.match(spellings.EPOCH).mean() > 0.5:
+        numbers = pd.to_numeric(texts.where(texts.str.match(spellings.EPOCH)))
+        seconds = numbers.mask(numbers > 1e11, numbers / 1000).round()
+        texts = (pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d %H:%M:%S") + "z").fillna(
+            ""
+        )
+    elif texts.str.match(spellings.SERIAL_DAY).mean() > 0.5:
+        days = pd.to_numeric(
+            texts.where(texts.str.match(spellings.SERIAL_DAY)).str.replace(",", ".")
+        )
+        moments = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
+        texts = moments.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
+    return extract(texts.astype("str"), spellings.STAMP)
+
+
+def clock_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
+    hours = texts.str.replace(spellings.HOUR_NUMBER, r"\1:00", regex=True)
+    return extract(hours.str.replace(r"^(\d)(\d\d)$", r"\1:\2", regex=True), spellings.CLOCK_ALONE)
+
+
+def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
+    """Year, month and day columns as one date, and hour, minute and AM/PM as one time."""
+    by_lower = {header.lower(): header for header in cells.columns}
+    for names, joined, mark in ((_NUMBERED, "date", "-"), (("hour", "minute"), "time", ":")):
+        if set(names) <= set(by_lower) and joined not in by_lower:
+            first, *others = (as_text(cells[by_lower[name]]) for name in names)
+            for text in others:
+                first = first + mark + text.str.zfill(2)
+            cells = cells.drop(columns=[by_lower[name] for name in names]).assign(**{joined: first})
+    for before, header in pairwise(cells.columns):
+        if set(as_text(cells[header].head(500))) - {""} in ({"am"}, {"pm"}, {"am", "pm"}):
+            whole = as_text(cells[before]) + " " + as_text(cells[header])
+            return cells.drop(columns=header).assign(**{before: whole})
+    return cells
+
+
+def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
+    """Unfold a table with a row for each day into its date column, `time` and `value`."""
+    labels = as_text(pd.Series(cells.columns)).str.replace(r" ?[(\[].*", "", regex=True)
+    numbers = pd.to_numeric(labels.str.extract(spellings.HOUR_NUMBER)[0])
+    if (periods := numbers.max()) in (48, 96):  # Half or quarter hours, each named by its end.
+        minutes = numbers.dropna().astype(int) * 1440 // int(periods)
+        labels.update(minutes.map(lambda end: f"{end // 60:02}:{end % 60:02}"))
+    is_clock = (clock_pieces(labels)["clock"] != "").to_numpy()
+    clocks, kept = list(cells.columns[is_clock]), list(cells.columns[~is_clock])
+    dates = [header for header in kept if _share(cells[header], spellings.STAMP) > 0.5]
+    if len(clocks) < 23 or not dates:
+        return cells, None
+    unit = re.search(r"[(\[].*", clocks[0])
+    value = f"{VALUE} {unit[0]}" if unit else VALUE
+    kept = [header for header in kept if not re.search(r"total|sum|^time$", header, re.IGNORECASE)]
+    long = cells.rename(columns=dict(zip(clocks, labels[is_clock], strict=True)))
+    long = long.melt(kept, list(labels[is_clock]), "time", value, ignore_index=False)
+    # The hour that a clock change skips, and a 25th on any other day, are left empty.
+    long = long[as_text(long[value]).replace("nan", "") != ""]
+    return long.sort_index(kind="stable"), dates[0]
