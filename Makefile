@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint bench papers
+.PHONY: install demo test test-service lint bench papers
 
 install: $(READY)
 
@@ -15,7 +15,10 @@ demo: $(READY)
 	$(BIN)/nitlm sweep demo
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+test-service: $(READY)
+	$(BIN)/pytest -m "slow or not slow" tests/service
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -25,6 +28,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/importing.py
+	$(BIN)/python -m benchmarks.queries
 	$(BIN)/python benchmarks/training.py
 
 papers: $(READY)

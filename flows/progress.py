@@ -1,9 +1,16 @@
-"""How a flow tells whoever started it how far it has come."""
+"""How far a run has come. It is kept in the store, so that it can be followed from any host."""
 
 import threading
-from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+
+from nitlm.errors import NitlmError
+from nitlm.store import runs
+from nitlm.store.database import reading, writing
+
+BEAT_S = 1
+_lock = threading.Lock()
 
 
 @dataclass
@@ -11,26 +18,48 @@ class Stage:
     """`tasks` and `finished` count tasks; `done` and `cached` count the units inside them."""
 
     name: str
-    tasks: int
+    tasks: int = 0
     finished: int = 0
     done: int = 0
     cached: int = 0
     failed: int = 0
 
-    def __post_init__(self) -> None:
-        self._lock = threading.Lock()
-        self._tell = listener.get()
-        self._tell(self)
-
-    def advance(
-        self, *, finished: int = 1, done: int = 0, cached: int = 0, failed: int = 0
-    ) -> None:
-        with self._lock:
-            self.finished += finished
-            self.done += done
-            self.cached += cached
-            self.failed += failed
-            self._tell(self)
+    def add(self, **counts: int) -> None:
+        with _lock:
+            for name, count in counts.items():
+                setattr(self, name, getattr(self, name) + count)
 
 
-listener: ContextVar[Callable[[Stage], None]] = ContextVar("listener", default=lambda _: None)
+@contextmanager
+def reporting(run_id: int, chunk: str, stages: dict[str, Stage]) -> Iterator[None]:
+    """Keep writing `stages` to the store, which also shows that this process is alive."""
+    over = threading.Event()
+
+    def write() -> None:
+        with suppress(NitlmError), writing() as connection:
+            runs.beat(connection, run_id, chunk, [asdict(stage) for stage in list(stages.values())])
+
+    def keep_writing() -> None:
+        write()
+        while not over.wait(BEAT_S):
+            write()
+
+    thread = threading.Thread(target=keep_writing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+        write()
+
+
+def stages_of(run_id: int) -> list[Stage]:
+    """Summed over the run's chunks."""
+    with reading() as connection:
+        rows = runs.progress(connection, run_id)
+    stages: dict[str, Stage] = {}
+    for counts in (dict(stage) for row in rows for stage in row.stages):
+        name = counts.pop("name")
+        stages.setdefault(name, Stage(name)).add(**counts)
+    return sorted(stages.values(), key=lambda stage: stage.name != "Simulations")

@@ -1,5 +1,6 @@
-"""What every flow does around its tasks: workers, progress, failures and the run's status."""
+"""What every flow does around its tasks: progress, failures and the run's status."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -8,21 +9,37 @@ from typing import Any
 from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from flows.progress import Stage
-from nitlm.errors import NitlmError, TransientError
+from flows.progress import Stage, reporting
+from nitlm.errors import InputError, NitlmError, TransientError
 from nitlm.pipeline import runs
 from nitlm.store.runs import Status
 from tasks import steps
-from tasks.workers import worker_count, workers
+from tasks.workers import worker_count
 
 
 class RunFailed(NitlmError):
     """Some of the work failed. The rest is stored."""
 
 
-def task_runner() -> Any:
+def thread_runner() -> Any:
     """A spare thread keeps the workers busy while another waits to retry."""
     return ThreadPoolTaskRunner(worker_count() + 1)
+
+
+def dask_address() -> str | None:
+    return os.environ.get("NITLM_DASK_ADDRESS") or None
+
+
+def task_runner() -> Any:
+    if not (address := dask_address()):
+        return thread_runner()
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ImportError:
+        raise InputError(
+            "NITLM_DASK_ADDRESS needs the `dask` extra: pip install '.[dask]'"
+        ) from None
+    return DaskTaskRunner(address=address)
 
 
 @dataclass
@@ -30,44 +47,46 @@ class Run:
     """One site's failure is put on record, and stops no other site."""
 
     id: int
-    failures: list[str] = field(default_factory=list)
+    stages: dict[str, Stage] = field(default_factory=dict)
     failed_sites: set[str] = field(default_factory=set)
-    _backtests: list[tuple[str, str, PrefectFuture[Any]]] = field(default_factory=list)
+
+    def stage(self, name: str) -> Stage:
+        return self.stages.setdefault(name, Stage(name))
+
+    def counted(self, future: PrefectFuture[Any], name: str) -> PrefectFuture[Any]:
+        stage = self.stage(name)
+        stage.add(tasks=1)
+
+        def count(finished: PrefectFuture[Any]) -> None:
+            answer = finished.result(raise_on_failure=False)
+            failed = isinstance(answer, BaseException)
+            stage.add(finished=1, **{"failed": 1} if failed else answer["work"]._asdict())
+
+        future.add_done_callback(count)
+        return future
 
     def outcome(self, future: PrefectFuture[Any], site: str, step: str) -> Any:
         """The task's answer, or None once its failure is on record."""
         answer = future.result(raise_on_failure=False)
         if not isinstance(answer, BaseException):
             return answer
-        message = str(answer) if isinstance(answer, NitlmError) else repr(answer)
-        self.failures.append(f"{site}, {step}: {message}")
-        self.failed_sites.add(site)
-        steps.record_failure(self.id, site, step, message)
+        self.fail(site, step, str(answer) if isinstance(answer, NitlmError) else repr(answer))
         return None
 
-    def start_backtests(self, site: str, keys: list[tuple[str, str, str]], stage: Stage) -> None:
-        for key in keys:
-            future = counted(steps.backtest_site.submit(self.id, site, *key), stage)
-            self._backtests.append((site, " ".join(key), future))
-
-    def finish_backtests(self) -> None:
-        for site, step, future in self._backtests:
-            self.outcome(future, site, step)
-        self._backtests.clear()
-
-    def fail_if_any_did(self) -> None:
-        if self.failures:
-            raise RunFailed("\n\n".join(self.failures))
+    def fail(self, site: str, step: str, message: str) -> None:
+        self.failed_sites.add(site)
+        steps.record_failure(self.id, site, step, message)
 
 
 @contextmanager
 def tracked(run_id: int) -> Iterator[Run]:
+    """For the flow that owns the run."""
     run = Run(run_id)
     status: Status = "cancelled"
     try:
-        with workers():
+        with reporting(run_id, "", run.stages):
             yield run
-        status = "failed" if run.failures else "completed"
+        status = "failed" if runs.failures(run_id) else "completed"
     except Exception:
         status = "failed"
         raise
@@ -76,12 +95,8 @@ def tracked(run_id: int) -> Iterator[Run]:
             runs.finish_run(run_id, status)
 
 
-def counted(future: PrefectFuture[Any], stage: Stage) -> PrefectFuture[Any]:
-    def count(finished: PrefectFuture[Any]) -> None:
-        if finished.state.is_completed():
-            stage.advance(**finished.result()["work"]._asdict())
-        else:
-            stage.advance(failed=1)
-
-    future.add_done_callback(count)
-    return future
+def fail_if_any_did(run_id: int) -> None:
+    if failures := runs.failures(run_id):
+        raise RunFailed(
+            "\n\n".join(f"{site}, {step}: {message}" for site, step, message in failures)
+        )

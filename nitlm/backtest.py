@@ -63,30 +63,38 @@ def backtest(method: Method, folds: Sequence[Fold]) -> list[Fit]:
     splitters = train(method, folds)
     fit_s = (time.perf_counter() - started) / max(1, len(folds))
     return [
-        _evaluate(method, fold, splitter, fit_s, device)
+        evaluate(fold, splitter, method.settings_used, fit_s, device)
         for fold, splitter in zip(folds, splitters, strict=True)
     ]
 
 
-def _evaluate(method: Method, fold: Fold, splitter: Splitter, fit_s: float, device: str) -> Fit:
+def evaluate(
+    fold: Fold, splitter: Splitter, settings: dict[str, object], fit_s: float, device: str
+) -> Fit:
+    """Estimate the fold's test hours, and score those of them that have labels."""
     started = time.perf_counter()
     estimate_kw = splitter.split(fold.hours, fold.test)
     inference_s = time.perf_counter() - started
 
     scored = fold.hours[fold.test]
-    actual_kw, unfamiliar = scored[splitter.parts].to_numpy(float), splitter.unfamiliar(scored)
+    actual_kw, unfamiliar = (
+        scored.reindex(columns=splitter.parts).to_numpy(float),
+        splitter.unfamiliar(scored),
+    )
     estimates = pd.DataFrame(
         {
-            "time_utc": scored.index.repeat(len(method.parts)),
-            "part": np.tile(method.parts, len(scored)),
+            "time_utc": scored.index.repeat(len(splitter.parts)),
+            "part": np.tile(splitter.parts, len(scored)),
             "estimate_kw": estimate_kw.ravel(),
             "actual_kw": actual_kw.ravel(),
-            "unfamiliar": unfamiliar.repeat(len(method.parts)),
+            "unfamiliar": unfamiliar.repeat(len(splitter.parts)),
         }
     )
-    scores = weekly_scores(fold.weeks(fold.test), method.parts, estimate_kw, actual_kw, unfamiliar)
+    known = ~np.isnan(actual_kw).any(axis=1)
+    weeks, parts = fold.weeks(fold.test)[known], tuple(splitter.parts)
+    scores = weekly_scores(weeks, parts, estimate_kw[known], actual_kw[known], unfamiliar[known])
     raw_scores = _raw_scores(fold, splitter) if fold.is_holdout else None
-    settings = method.settings_used | getattr(splitter.estimator, "chosen", {})
+    settings = settings | getattr(splitter.estimator, "chosen", {})
     return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device)
 
 

@@ -29,6 +29,10 @@ class Site:
     workdays: frozenset[date] = frozenset()
     person_w: float = PERSON_W
 
+    @property
+    def is_metered(self) -> bool:
+        return TOTALS[self.kind] in self.readings and bool(self.readings[TOTALS[self.kind]].count())
+
     @cached_property
     def hours(self) -> pd.DataFrame:
         """The hours with a meter reading: each series, the meter as `total_kw`, the calendar.
@@ -36,10 +40,10 @@ class Site:
         Head counts give `occupant_kw`, and electricity that no sub-meter covers is `other_kw`.
         """
         total = TOTALS[self.kind]
-        if total not in self.readings or self.readings[total].isna().all():
+        if not self.is_metered:
             raise InputError(
-                f"there are no readings of the meter, {total}; import them, or add "
-                "--total-from-parts if the parts are all that it feeds"
+                f"there are no readings of the meter, {total}, that are not flagged or excluded; "
+                "import them, or add --total-from-parts if the parts are all that it feeds"
             )
         table = self.readings.rename(columns={total: "total_kw"}).dropna(subset="total_kw")
         table = table.dropna(axis="columns", how="all")

@@ -1,14 +1,15 @@
-"""`nitlm backtest` and `nitlm retrain`."""
+"""`nitlm backtest`, `nitlm retrain` and `nitlm weekly`."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from nitlm.errors import InputError
+from nitlm.errors import InputError, NitlmError
 from nitlm_cli import options as o
 
 if TYPE_CHECKING:
+    from flows.jobs import Job
     from nitlm.study.experiment import SiteExperiment
 
 _DAY: dict[str, Any] = {"formats": ["%Y-%m-%d"], "metavar": "DATE"}
@@ -43,9 +44,10 @@ def backtest(
         train_days=train_days,
         seed=seed,
     )
-    state = run_on_sites("backtest", experiment)
+    failure = run_on_sites("backtest", experiment)
     print_leaderboard(experiment.sites, experiment.protocols)
-    state.result()
+    if failure:
+        raise failure
 
 
 def retrain(
@@ -65,9 +67,29 @@ def retrain(
     experiment = _experiment(
         sites, models=o.listed(model), inputs=o.listed(inputs), train_days=train_days, seed=seed
     )
-    state = run_on_sites("retrain", experiment)
+    failure = run_on_sites("retrain", experiment)
     print_models(sites, only_live=True)
-    state.result()
+    if failure:
+        raise failure
+
+
+def weekly(
+    site: Annotated[list[str] | None, Option(help="Only this site; repeatable.")] = None,
+) -> None:
+    """Do now what the service does each week: import inboxes, estimate, score and retrain."""
+    from nitlm.pipeline.inbox import weekly_sites
+    from nitlm.results import view
+    from nitlm_cli.model import print_models
+
+    sites = site or weekly_sites()
+    if not sites:
+        raise InputError("there is no site yet; `nitlm import` makes one")
+    failure = run_on_sites("weekly", _experiment(sites))
+    print_models(sites, only_live=True)
+    for alert in view("alerts", site=sites).to_dict("records"):
+        print(f"{alert['site']}: {alert['kind']}: {alert['message']}")
+    if failure:
+        raise failure
 
 
 def _experiment(sites: list[str], **keys: object) -> "SiteExperiment":
@@ -77,13 +99,8 @@ def _experiment(sites: list[str], **keys: object) -> "SiteExperiment":
     return validate(SiteExperiment, {"sites": o.listed(sites), **keys})
 
 
-def run_on_sites(flow: str, experiment: "SiteExperiment") -> Any:
-    """Run a flow of `flows.sites`, and return its final state."""
+def run_on_sites(job: "Job", experiment: "SiteExperiment") -> NitlmError | None:
     from nitlm.pipeline.runs import start_on_sites
-    from nitlm_cli.running import running
+    from nitlm_cli.running import run_flow
 
-    run_id = start_on_sites(experiment)
-    with running():
-        from flows import sites
-
-        return getattr(sites, flow)(run_id, return_state=True)
+    return run_flow(job, start_on_sites(experiment))

@@ -14,6 +14,7 @@ from nitlm_cli import (
     query,
     report,
     sample,
+    service,
     site,
     sweep,
 )
@@ -29,11 +30,16 @@ app.command()(sweep.sweep)
 app.command("import")(importing.import_files)
 app.command()(backtest.backtest)
 app.command()(backtest.retrain)
+app.command()(backtest.weekly)
 app.command()(disaggregate.disaggregate)
 app.command()(portfolio.portfolio)
 app.command()(report.report)
 app.command()(query.query)
 app.command()(sample.sample)
+app.command()(service.serve)
+app.command()(service.worker)
+app.command()(service.register)
+app.command()(service.secrets)
 app.add_typer(site.app, name="site")
 app.add_typer(model.app, name="model")
 

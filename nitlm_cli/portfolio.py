@@ -35,9 +35,8 @@ def portfolio(
         if site.name not in labelled and not import_only:
             print(f"{site.name} has no meter or no parts, so it is not backtested.")
     if names and not import_only:
-        state = run_on_sites("backtest", plan.experiment(names))
-        if not state.is_completed():
-            faults.append(str(state.result(raise_on_failure=False)))
+        if failure := run_on_sites("backtest", plan.experiment(names)):
+            faults.append(str(failure))
         if print_leaderboard(names, plan.protocols):
             out = out or file.with_suffix(".html")
             write_report(Results(scored_sites().filter(names, axis="index")), out)

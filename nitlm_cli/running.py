@@ -1,22 +1,87 @@
-"""Running a flow from a terminal: progress bars in place of logs."""
+"""Running a flow from a terminal, on the service if there is one, with progress bars."""
 
 import os
 import signal
+import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 
+import httpx
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from deployments.access import server_url, shares_store, use_server
 from flows.embedded import prefect_api
-from flows.progress import Stage, listener
+from flows.jobs import Job
+from flows.progress import stages_of
+from nitlm.errors import InputError, NitlmError
+from nitlm.pipeline import runs
 from tasks.workers import workers
+
+OUTAGE_S = 300
+
+
+def run_flow(job: Job, run_id: int) -> NitlmError | None:
+    """Return what failed, for the command to raise once it has shown the rest."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    url = server_url()
+    if url and not shares_store(url, runs.store_identity()):
+        if os.environ.get("NITLM_SERVER_URL"):
+            raise InputError(f"the service at {url} uses another store than NITLM_DATABASE_URL")
+        url = None
+    try:
+        with _bars(run_id):
+            _on_service(url, job, run_id) if url else _here(job, run_id)
+    except NitlmError as error:
+        return error
+    return None
+
+
+def _here(job: Job, run_id: int) -> None:
+    # The workers start while Prefect does.
+    with nullcontext() if os.environ.get("NITLM_DASK_ADDRESS") else workers(), prefect_api():
+        from flows.coordinate import command
+
+        state = command(job, run_id, return_state=True)
+    state.result()
+
+
+def _on_service(url: str, job: Job, run_id: int) -> None:
+    use_server(url)
+    from flows.remote import POLL_S, Remote
+
+    remote = Remote.start(
+        "command/command", "flows", f"{job} {run_id}", job=job, run_id=run_id, on_pools=True
+    )
+    print(f"Running on the service: {url}/runs/flow-run/{remote.id}", file=sys.stderr)
+    heard_at = time.monotonic()
+    try:
+        while time.monotonic() - heard_at < OUTAGE_S:
+            with suppress(httpx.HTTPError):
+                state, heard_at = remote.state(), time.monotonic()
+                if state.is_completed():
+                    return
+                if state.is_final():
+                    cause = (state.message or "").partition("Error: ")[2] or state.message
+                    lines = [
+                        f"{site}, {step}: {text}" for site, step, text in runs.failures(run_id)
+                    ]
+                    raise NitlmError(
+                        "\n\n".join(lines) or f"the run ended as {state.name}: {cause}"
+                    )
+            time.sleep(POLL_S)
+        raise NitlmError(f"the service at {url} has stopped answering")
+    finally:
+        with suppress(httpx.HTTPError):
+            remote.cancel()
 
 
 @contextmanager
-def running() -> Iterator[None]:
-    """Start the workers and Prefect, and show the progress of the flow called inside."""
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+def _bars(run_id: int) -> Iterator[None]:
     progress = Progress(
         TextColumn("{task.description}"),
         BarColumn(30),
@@ -25,16 +90,30 @@ def running() -> Iterator[None]:
         console=Console(stderr=True),
     )
     bars: dict[str, TaskID] = {}
+    over = threading.Event()
 
-    def show(stage: Stage) -> None:
-        tally = f"{stage.done} run, {stage.cached} cached"
-        if stage.failed:
-            tally += f", {stage.failed} failed"
-        if stage.name not in bars:
-            bars[stage.name] = progress.add_task(stage.name, total=stage.tasks, tally=tally)
-        progress.update(bars[stage.name], completed=stage.finished, tally=tally)
+    def show() -> None:
+        with suppress(NitlmError):
+            for stage in stages_of(run_id):
+                tally = f"{stage.done} run, {stage.cached} cached"
+                if stage.failed:
+                    tally += f", {stage.failed} failed"
+                if stage.name not in bars:
+                    bars[stage.name] = progress.add_task(stage.name, tally=tally)
+                progress.update(
+                    bars[stage.name], total=stage.tasks, completed=stage.finished, tally=tally
+                )
 
-    listener.set(show)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
-    with workers(), prefect_api(), progress:
-        yield
+    def keep_showing() -> None:
+        while not over.wait(0.5):
+            show()
+
+    thread = threading.Thread(target=keep_showing, daemon=True)
+    with progress:
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+            show()

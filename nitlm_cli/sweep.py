@@ -15,6 +15,9 @@ def sweep(
     study: Annotated[str, typer.Argument(help="demo, offices, tower, or a TOML file.")],
     building: Annotated[list[str] | None, Option(help="Only this building; repeatable.")] = None,
     floor: Annotated[list[int] | None, Option(help="Only this floor level; repeatable.")] = None,
+    year: Annotated[
+        list[int] | None, Option(help="Simulate this year instead; repeatable.")
+    ] = None,
     model: Models = None,
     inputs: Inputs = None,
     protocol: Protocols = None,
@@ -27,12 +30,12 @@ def sweep(
     check: Annotated[bool, Option("--check", help="Check the study, and run nothing.")] = False,
 ) -> None:
     """Simulate a study's buildings, backtest its models and rank them."""
-    from nitlm.pipeline.report import report_path
+    from nitlm.pipeline.report import save_report
     from nitlm.pipeline.runs import start_sweep
     from nitlm.store.database import database_url, describe
     from nitlm.study.load import Options, load_study
     from nitlm_cli.leaderboard import print_leaderboard
-    from nitlm_cli.running import running
+    from nitlm_cli.running import run_flow
 
     settings = {"models": listed(model), "inputs": listed(inputs), "protocols": listed(protocol)}
     options = Options(
@@ -40,6 +43,7 @@ def sweep(
         dict(map(_place_and_file, weather or [])),
         building or [],
         floor or [],
+        sorted(set(year or [])),
     )
     checked = load_study(study, options)
     sites = checked.study.sites
@@ -55,13 +59,11 @@ def sweep(
 
     print(f"Store: {describe(database_url())}", flush=True)
     run_id = start_sweep(checked)
-    with running():
-        from flows.sweep import sweep as sweep_flow
-
-        state = sweep_flow(run_id, return_state=True)
+    failure = run_flow("sweep", run_id)
     if print_leaderboard(sites):
-        print(f"\nReport: {report_path(checked.study.name)}", flush=True)
-    state.result()
+        print(f"\nReport: {save_report(checked.study.name)}", flush=True)
+    if failure:
+        raise failure
 
 
 def _place_and_file(option: str) -> tuple[str, Path]:

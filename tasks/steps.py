@@ -8,7 +8,7 @@ from prefect.states import Completed
 
 from nitlm.errors import TransientError
 from nitlm.models import MODELS
-from nitlm.pipeline import Work, backtest, report, retrain, runs, simulate
+from nitlm.pipeline import Work, backtest, inbox, report, retrain, runs, simulate, weekly
 from tasks import workers
 
 
@@ -33,7 +33,7 @@ def _finished(work: Work, **answer: object) -> Any:
 
 @task(task_run_name="simulate {simulation} {year}", **POLICY)
 def simulate_year(run_id: int, simulation: str, year: int) -> Any:
-    sources, work = workers.current().call(simulate.simulate_year, run_id, simulation, year)
+    sources, work = workers.call(simulate.simulate_year, run_id, simulation, year)
     return _finished(work, sources=sources)
 
 
@@ -44,14 +44,14 @@ def assemble_site(run_id: int, simulation: str, site: str, source_ids: list[int]
 
 @task(task_run_name="plan {site}", **POLICY)
 def plan_site(run_id: int, site: str) -> list[tuple[str, str, str]]:
-    return workers.current().call(backtest.plan_site, run_id, site)
+    return workers.call(backtest.plan_site, run_id, site)
 
 
 @task(task_run_name="backtest {site} {model} {inputs} {protocol}", **POLICY)
 def backtest_site(run_id: int, site: str, protocol: str, model: str, inputs: str) -> Any:
     arguments = run_id, site, protocol, model, inputs
     uses_gpu = MODELS[model].uses_gpu
-    return _finished(workers.current().call(backtest.backtest_site, *arguments, uses_gpu=uses_gpu))
+    return _finished(workers.call(backtest.backtest_site, *arguments, uses_gpu=uses_gpu))
 
 
 @task(task_run_name="check ranking of {site}", **POLICY)
@@ -61,7 +61,7 @@ def is_ranked(run_id: int, site: str) -> bool:
 
 @task(task_run_name="retrain {site}", **POLICY)
 def retrain_site(run_id: int, site: str) -> Any:
-    return _finished(workers.current().call(retrain.retrain_site, run_id, site, uses_gpu=True))
+    return _finished(workers.call(retrain.retrain_site, run_id, site, uses_gpu=True))
 
 
 @task(task_run_name="record failure of {site}", **POLICY)
@@ -70,5 +70,20 @@ def record_failure(run_id: int, site: str, step: str, message: str) -> None:
 
 
 @task(task_run_name="report", **POLICY)
-def write_report(run_id: int) -> None:
-    report.report_run(run_id)
+def write_report(sites: list[str], title: str) -> str | None:
+    return report.publish_report(sites, title)
+
+
+@task(task_run_name="import inbox of {site}", **POLICY)
+def import_inbox(site: str) -> None:
+    inbox.import_inbox(site)
+
+
+@task(task_run_name="check live model of {site}", **POLICY)
+def needs_first_model(site: str) -> bool:
+    return weekly.needs_first_model(site)
+
+
+@task(task_run_name="weeks of {site}", **POLICY)
+def serve_weeks(run_id: int, site: str) -> Any:
+    return _finished(workers.call(weekly.serve_weeks, run_id, site, uses_gpu=True))

@@ -65,7 +65,12 @@ class Workers:
 
 
 _current: ContextVar[Workers] = ContextVar("workers")
-current = _current.get
+
+
+def call(function: Callable[..., T], *arguments: object, uses_gpu: bool = False) -> T:
+    """In one of this run's workers; or here, on a Dask worker, which is a process already."""
+    pool = _current.get(None)
+    return pool.call(function, *arguments, uses_gpu=uses_gpu) if pool else function(*arguments)
 
 
 @contextmanager

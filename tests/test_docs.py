@@ -4,8 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from nitlm.measured.importing import import_file
+from nitlm.pipeline import runs, weekly
+from nitlm.study.experiment import SiteExperiment
 from nitlm.study.load import load_study
-from tests.support.studies import rows, write
+from tests.support.exports import DETAILS, building, run_backtest, run_retrain
+from tests.support.studies import rows, run_study, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,10 +30,20 @@ def test_example_studies_are_valid(study, tmp_path):
     assert load_study(write(tmp_path, study)).study.sites
 
 
-def test_example_queries_run(store):
-    assert blocks("sql")
+def test_every_ready_query_finds_something(store, tmp_path):
+    for name, seed in (("demo", 0), ("demo-seed-1", 1)):
+        run_study(write(tmp_path), name=name, seed=seed)
+    runs.add_failure(1, "demo/B-9F", "simulating 2019", "EnergyPlus failed")
+    table = building()
+    table.iloc[100, -1] = 9000
+    import_file(table[: 168 * 5], "office", details=DETAILS)
+    run_backtest("office")
+    run_retrain("office")
+    import_file(table, "office")
+    weekly.serve_weeks(runs.start_on_sites(SiteExperiment(sites=["office"])), "office")
+    assert len(blocks("sql")) > 8
     for sql in blocks("sql"):
-        assert rows(sql) == []
+        assert rows(sql), sql
 
 
 def test_links_lead_somewhere():

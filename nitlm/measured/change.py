@@ -9,7 +9,6 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from nitlm.errors import InputError
-from nitlm.series import TOTALS
 from nitlm.store import results, sites, tables
 from nitlm.store.database import writing
 from nitlm.store.sites import StoredSite
@@ -86,8 +85,9 @@ def changing(
 
 def _hours(connection: Connection, name: str) -> pd.DataFrame:
     site = sites.load(connection, sites.get(connection, name))
-    metered = TOTALS[site.kind] in site.readings and site.readings[TOTALS[site.kind]].count()
-    return site.hours.drop(columns="day").astype(float) if metered else site.readings.iloc[:0]
+    return (
+        site.hours.drop(columns="day").astype(float) if site.is_metered else site.readings.iloc[:0]
+    )
 
 
 def differing_hours(before: pd.DataFrame, after: pd.DataFrame) -> pd.DatetimeIndex:

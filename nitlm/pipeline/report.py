@@ -1,14 +1,21 @@
 """The report that ends a sweep."""
 
+import gzip
 import re
 from pathlib import Path
+from secrets import token_urlsafe
 
+from sqlalchemy import select
+
+from nitlm.files import replacing
 from nitlm.fingerprint import fingerprint
 from nitlm.home import home
-from nitlm.pipeline.runs import load_study
-from nitlm.report import write_report
+from nitlm.report import render
 from nitlm.results import Results
 from nitlm.results.frames import scored_sites
+from nitlm.store import tables
+from nitlm.store.database import reading, writing
+from nitlm.store.rows import insert
 
 
 def report_path(study: str) -> Path:
@@ -19,14 +26,36 @@ def report_path(study: str) -> Path:
     return home() / "reports" / f"{stem}.html"
 
 
-def report_run(run_id: int) -> Path | None:
-    """Report on the run's whole study, unless it has no results."""
-    study = load_study(run_id)
+def publish_report(names: list[str], title: str) -> str | None:
+    """Store a report on these sites and the rest of the study `title`, if they have results.
+
+    It goes in the store, where a server or a command on any host can get it. Return its token.
+    """
     sites = scored_sites()
-    sites = sites[sites["study"] == study.name]
+    sites = sites[sites.index.isin(names) | (sites["study"] == title)]
     if sites.empty:
         return None
-    path = report_path(study.name)
+    gzipped = gzip.compress(render(Results(sites)).encode(), compresslevel=3)
+    with writing() as connection:
+        statement = insert(connection, tables.report).values(
+            study=title, token=token_urlsafe(), gzipped=gzipped
+        )
+        upsert = statement.on_conflict_do_update(
+            index_elements=["study"], set_={"gzipped": gzipped}
+        )
+        return str(connection.scalar(upsert.returning(tables.report.c.token)))
+
+
+def stored_report(**key: str) -> bytes | None:
+    """A report's gzipped HTML, by its `study` or its `token`."""
+    with reading() as connection:
+        found: bytes | None = connection.scalar(select(tables.report.c.gzipped).filter_by(**key))
+    return found
+
+
+def save_report(study: str) -> Path:
+    path = report_path(study)
     path.parent.mkdir(exist_ok=True)
-    write_report(Results(sites), path)
+    with replacing(path) as draft:
+        draft.write_bytes(gzip.decompress(stored_report(study=study) or b""))
     return path

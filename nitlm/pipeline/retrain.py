@@ -10,11 +10,13 @@ from nitlm.models import BASELINE
 from nitlm.pipeline import Work
 from nitlm.pipeline.backtest import load_site
 from nitlm.pipeline.runs import load_run
+from nitlm.protocols import Fold
 from nitlm.results.frames import view
-from nitlm.splitter import train
+from nitlm.splitter import Method, train
 from nitlm.store import live_models, sites
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_time
+from nitlm.store.sites import StoredSite
 from nitlm.study.experiment import SiteExperiment
 from nitlm.verdicts import best_method, verdicts
 
@@ -44,25 +46,40 @@ def retrain_site(run_id: int, name: str) -> Work:
     stored, site = load_site(name)
     site.check_labels()
     method, fold = load_run(run_id).live(site, model, inputs)
+    judged = json.loads(verdicts(weekly, model, inputs).to_json(orient="records"))
+    model_id, is_new = store_model(run_id, stored, method, fold, judged)
+    with writing() as connection:
+        live_models.make_live(connection, stored.id, model_id)
+    return Work(done=int(is_new), cached=int(not is_new))
+
+
+def store_model(
+    run_id: int,
+    site: StoredSite,
+    method: Method,
+    fold: Fold,
+    judged: object,
+    note: str | None = None,
+) -> tuple[int, bool]:
+    """Train and store a model, unless the site has it. Return its id, and whether it is new."""
     fingerprint = fit_fingerprint(method, fold)
     with reading() as connection:
-        exists = live_models.find(connection, stored.id, fingerprint) is not None
-    content = b"" if exists else model_file.dumps(train(method, [fold])[0])
-
+        if model_id := live_models.find(connection, site.id, fingerprint):
+            return model_id, False
+    content = model_file.dumps(train(method, [fold])[0])
     trained = fold.hours.index[fold.train]
     with writing() as connection:
-        sites.get(connection, name, lock=True)
-        model_id = live_models.find(connection, stored.id, fingerprint) or live_models.add(
+        sites.get(connection, site.name, lock=True)
+        return live_models.find(connection, site.id, fingerprint) or live_models.add(
             connection,
-            site_id=stored.id,
+            site_id=site.id,
             run_id=run_id,
             fingerprint=fingerprint,
-            model=model,
-            inputs=inputs,
+            model=method.model,
+            inputs=method.inputs,
             train_first_utc=stored_time(trained[0]),
             train_last_utc=stored_time(trained[-1]),
-            verdicts=json.loads(verdicts(weekly, model, inputs).to_json(orient="records")),
+            note=note,
+            verdicts=judged,
             content=content,
-        )
-        live_models.make_live(connection, stored.id, model_id)
-    return Work(done=int(not exists), cached=int(exists))
+        ), True

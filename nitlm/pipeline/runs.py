@@ -87,6 +87,16 @@ def add_failure(run_id: int, site: str, step: str, message: str) -> None:
         runs.add_failure(connection, run_id, site, step, message)
 
 
+def failures(run_id: int) -> list[tuple[str, str, str]]:
+    with reading() as connection:
+        return runs.failures(connection, run_id)
+
+
 def finish_run(run_id: int, status: runs.Status) -> None:
     with writing() as connection:
         runs.finish_run(connection, run_id, status)
+
+
+def store_identity() -> str:
+    with writing() as connection:
+        return runs.identity(connection)

@@ -50,7 +50,7 @@ def chapter(results: Results) -> Chapter:
     measured = study == MEASURED
     title, source = (results.sites.index[0], "metered") if measured else (study, "simulated")
     board, weekly = results.leaderboard, results.weekly_scores
-    protocols = [name for name in PROTOCOL_NAMES if name in set(board["protocol"])]
+    protocols = [name for name in PROTOCOL_NAMES if name in set(weekly["protocol"])]
     entrants = results.contenders(protocols[0]).index.tolist()
     model, inputs = next((e for e in entrants if e[0] != BASELINE), entrants[0])
     best = (protocols[0], model, inputs)

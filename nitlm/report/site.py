@@ -107,7 +107,10 @@ def _hourly(site: SiteResults, weekly: pd.DataFrame) -> dict[str, Any]:
     }
     return {
         "hours": (times.tz_localize(None).as_unit("s").to_numpy().astype(int) // 3600).tolist(),
-        "weeks": {name: sorted(set(rows["week"])) for name, rows in scores.groupby("protocol")},
+        "weeks": {
+            name: sorted(set(scores["week"][scores["protocol"] == name]))
+            for name in estimates.columns.unique("protocol")
+        },
         "perKw": {part: 10.0 ** decimals[part] for part in parts},
         "actual": {part: counts(actual[part], part) for part in parts},
         "estimates": [

@@ -49,6 +49,7 @@ MODEL_NAMES = {name: name for name in MODELS} | {
 }
 PROTOCOL_NAMES = {
     "rolling": "Each week trained on the weeks before",
+    "live": "As served, week by week",
     "frozen": "Trained once, on a campaign",
     "holdout": "80/20 split of hours",
     "holdout-days": "80/20 split of days",

@@ -62,7 +62,8 @@ class Results:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        return self._view("leaderboard")
+        """Without live models that no label has yet scored."""
+        return self._view("leaderboard").dropna(subset="weeks")
 
     @cached_property
     def weekly_scores(self) -> pd.DataFrame:

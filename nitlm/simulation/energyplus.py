@@ -49,8 +49,9 @@ def _version(program: Path) -> str:
     return found[1]
 
 
-def run(files: Mapping[str, bytes], timeout_s: float = TIMEOUT_S) -> Outputs:
+def run(files: Mapping[str, bytes], timeout_s: float | None = None) -> Outputs:
     """Simulate `in.idf` with `in.epw` in a private folder, which is kept if the input fails."""
+    timeout_s = timeout_s or float(os.environ.get("NITLM_ENERGYPLUS_TIMEOUT_S") or TIMEOUT_S)
     with tempfile.TemporaryDirectory(prefix="energyplus-") as name:
         folder = Path(name)
         for file, content in files.items():

@@ -1,13 +1,14 @@
 """Each site's live model, and the earlier ones that it can go back to."""
 
+from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from nitlm.errors import InputError
 from nitlm.store import tables
-from nitlm.store.rows import read_frame
+from nitlm.store.rows import insert, read_frame
 
 model = tables.live_model.c
 
@@ -39,6 +40,26 @@ def make_live(connection: Connection, site_id: int, model_id: int) -> None:
     connection.execute(update.values(is_live=model.id == model_id))
 
 
+def load(connection: Connection, model_id: int) -> Row[*tuple[Any, ...]]:
+    return connection.execute(select(tables.live_model).filter_by(id=model_id)).one()
+
+
+def served_weeks(connection: Connection, site_id: int) -> dict[date, int]:
+    """The model that answers for each week."""
+    week = tables.served_week.c
+    query = select(week.week_start, week.live_model_id).filter_by(site_id=site_id)
+    return {
+        row.week_start: row.live_model_id
+        for row in connection.execute(query.order_by(week.week_start))
+    }
+
+
+def assign_week(connection: Connection, site_id: int, week_start: date, model_id: int) -> None:
+    """The first to assign a week decides it."""
+    values = {"site_id": site_id, "week_start": week_start, "live_model_id": model_id}
+    connection.execute(insert(connection, tables.served_week).on_conflict_do_nothing(), values)
+
+
 def live(connection: Connection, site_id: int) -> dict[str, Any]:
     """The live model's row, which is empty if there is none."""
     rows = read_frame(
@@ -48,13 +69,14 @@ def live(connection: Connection, site_id: int) -> dict[str, Any]:
 
 
 def roll_back(connection: Connection, site_id: int, to: int | None) -> int:
-    """Make live the model named, or else the one before the live one."""
+    """Make live the model named, or else the one that was promoted before the live one."""
     rows = connection.execute(
-        select(model.id, model.is_live).filter_by(site_id=site_id).order_by(model.id)
+        select(model.id, model.is_live, model.note).filter_by(site_id=site_id).order_by(model.id)
     ).all()
     ids = [row.id for row in rows]
+    promoted = [row.id for row in rows if not row.note]
     earlier = [
-        model_id for model_id in ids if any(row.is_live and row.id > model_id for row in rows)
+        model_id for model_id in promoted if any(row.is_live and row.id > model_id for row in rows)
     ]
     if to is None and not earlier:
         raise InputError("the site has no earlier model")

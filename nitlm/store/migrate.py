@@ -8,6 +8,7 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, text
 
 from nitlm.errors import InputError
+from nitlm.store.analysts import comment_views, grant_views
 from nitlm.store.views import VIEWS
 
 _ADVISORY_LOCK = int.from_bytes(b"nitlm")
@@ -34,3 +35,6 @@ def upgrade(connection: Connection, version_table: str) -> None:
         raise InputError(f"the database is from a newer nitlm; upgrade nitlm ({error})") from None
     for name, query in VIEWS.items():
         connection.execute(text(f"CREATE VIEW {name} AS {query}"))
+    if connection.dialect.name == "postgresql":
+        comment_views(connection)
+        grant_views(connection)

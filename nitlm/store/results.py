@@ -15,6 +15,9 @@ fit, link, result, score = (
     table.c for table in (tables.fit, tables.result_fit, tables.result, tables.score)
 )
 
+# What was served. It is a record, which the next weekly run brings up to date, and never withdrawn.
+LIVE = "live"
+
 
 @dataclass(frozen=True)
 class Key:
@@ -33,7 +36,8 @@ def store_fit(
     outcome: Fit,
     peak_memory_mib: float,
 ) -> int:
-    trained = outcome.fold.hours.index[outcome.fold.train]
+    hours = outcome.fold.hours.index
+    trained = hours[outcome.fold.train] if outcome.fold.train.any() else hours[:1]
     fit_id, new = claim(
         connection,
         tables.fit,
@@ -42,7 +46,7 @@ def store_fit(
         scored_hours=outcome.fold.scored_hours,
         train_first_utc=stored_time(trained[0]),
         train_last_utc=stored_time(trained[-1]),
-        last_utc=stored_time(outcome.fold.hours.index[-1]),
+        last_utc=stored_time(hours[-1]),
         settings=outcome.settings,
         device=outcome.device,
         fit_s=outcome.fit_s,
@@ -80,7 +84,10 @@ def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) ->
     fits = tables.result.join(tables.result_fit).join(tables.fit)
     query = select(tables.result, link.fit_id, fit.scored_hours, fit.train_first_utc, fit.last_utc)
     rows = read_frame(
-        connection, query.select_from(fits).where(result.is_current, result.site_id == site_id)
+        connection,
+        query.select_from(fits).where(
+            result.is_current, result.site_id == site_id, result.protocol != LIVE
+        ),
     )
     # A holdout reads the hours before its first training hour too.
     starts = rows["train_first_utc"].mask(rows["protocol"].str.startswith("holdout"), changed[0])
@@ -100,6 +107,11 @@ def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) ->
                 site_version=first["site_version"],
             )
     return int(rows["scored_hours"][rows["stale"]].nunique())
+
+
+def parts_of(connection: Connection, fit_ids: Collection[int]) -> list[str]:
+    row = tables.estimate.c
+    return list(connection.scalars(select(row.part).where(row.fit_id.in_(fit_ids)).distinct()))
 
 
 def retire(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -123,6 +135,8 @@ def _rank(connection: Connection, key: Key) -> None:
     ):
         scored[row.id].add(row.scored_hours)
     common = scored[max(scored)]
+    if key.protocol == LIVE:  # Live models follow one another, so each keeps its own weeks.
+        common, scored = set().union(*scored.values()), defaultdict(set)
     for result_id in sorted(scored, reverse=True):
         if common & scored[result_id]:
             common = common & scored[result_id]

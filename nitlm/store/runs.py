@@ -1,14 +1,17 @@
 """Runs: what was asked for, with which inputs and versions, and what failed."""
 
 import hashlib
+from datetime import timedelta
 from typing import Any, Literal
+from uuid import uuid4
 
 from sqlalchemy import Connection, Row, Text, cast, select
 
 from nitlm.store import tables
 from nitlm.store.rows import insert, stored_time
 
-Status = Literal["running", "completed", "failed", "cancelled"]
+Status = Literal["running", "completed", "failed", "cancelled", "crashed"]
+ABANDONED_AFTER = timedelta(minutes=3)
 
 
 def store_file(connection: Connection, name: str, content: bytes) -> str:
@@ -24,7 +27,11 @@ def load_file(connection: Connection, sha256: str) -> Row[Any]:
 
 
 def start_run(connection: Connection, **values: object) -> int:
-    statement = tables.run.insert().values(status="running", started_utc=stored_time(), **values)
+    close_abandoned(connection)
+    now = stored_time()
+    statement = tables.run.insert().values(
+        status="running", started_utc=now, heartbeat_utc=now, **values
+    )
     return int(connection.execute(statement.returning(tables.run.c.id)).scalar_one())
 
 
@@ -52,3 +59,41 @@ def finish_run(connection: Connection, run_id: int, status: Status) -> None:
 def add_failure(connection: Connection, run_id: int, site: str, step: str, message: str) -> None:
     values = {"run_id": run_id, "site": site, "step": step, "message": message}
     connection.execute(tables.failure.insert(), values)
+
+
+def failures(connection: Connection, run_id: int) -> list[tuple[str, str, str]]:
+    """The site, step and message of each, once, though a retried chunk may have said it twice."""
+    row = tables.failure.c
+    query = select(row.site, row.step, row.message).filter_by(run_id=run_id).order_by(row.id)
+    return list(dict.fromkeys((r.site, r.step, r.message) for r in connection.execute(query)))
+
+
+def close_abandoned(connection: Connection) -> None:
+    """A run whose process was killed could not say so itself."""
+    run = tables.run.c
+    silent = run.heartbeat_utc < stored_time() - ABANDONED_AFTER
+    connection.execute(
+        tables.run.update().where(run.status == "running", silent).values(status="crashed")
+    )
+
+
+def beat(connection: Connection, run_id: int, chunk: str, stages: list[dict[str, Any]]) -> None:
+    """Note that a run, or a chunk of one, is alive, and how far it has come."""
+    values = {"heartbeat_utc": stored_time(), "stages": stages}
+    statement = insert(connection, tables.progress).values(run_id=run_id, chunk=chunk, **values)
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["run_id", "chunk"], set_=values)
+    )
+    if not chunk:
+        alive = tables.run.update().filter_by(id=run_id, finished_utc=None)
+        connection.execute(alive.values(status="running", heartbeat_utc=values["heartbeat_utc"]))
+
+
+def progress(connection: Connection, run_id: int) -> list[Row[*tuple[Any, ...]]]:
+    return list(connection.execute(select(tables.progress).filter_by(run_id=run_id)))
+
+
+def identity(connection: Connection) -> str:
+    statement = insert(connection, tables.identity).values(id=1, uuid=uuid4().hex)
+    connection.execute(statement.on_conflict_do_nothing())
+    return str(connection.scalar(select(tables.identity.c.uuid)))

@@ -184,7 +184,7 @@ def remove(connection: Connection, site_id: int) -> None:
         (tables.fit, fit_ids),
         (tables.source, source_ids),
     ):
-        for table in tables.metadata.sorted_tables:
+        for table in reversed(tables.metadata.sorted_tables):
             if (column := table.c.get(f"{parent.name}_id")) is not None:
                 connection.execute(table.delete().where(column.in_(ids)))
         connection.execute(parent.delete().where(parent.c.id.in_(ids)))

@@ -66,11 +66,32 @@ run = Table(
     _required("study", Text),
     _required("status", Text),
     _required("started_utc", UTC_TIME),
+    _required("heartbeat_utc", UTC_TIME),
     Column("finished_utc", UTC_TIME),
     _required("seed", Integer),
     _required("definition", JSON),
     _required("weather", JSON),
     _required("versions", JSON),
+)
+
+# One row, by which a server, its workers and its users can tell that they share a store.
+identity = Table("identity", metadata, _id(), _required("uuid", Text))
+
+progress = Table(
+    "progress",
+    metadata,
+    _reference("run", primary_key=True),
+    _required("chunk", Text, primary_key=True),
+    _required("heartbeat_utc", UTC_TIME),
+    _required("stages", JSON),
+)
+
+report = Table(
+    "report",
+    metadata,
+    Column("study", Text, primary_key=True),
+    _required("token", Text, unique=True),
+    _required("gzipped", LargeBinary),
 )
 
 run_file = Table(
@@ -161,8 +182,33 @@ live_model = Table(
     _required("inputs", Text),
     _required("train_first_utc", UTC_TIME),
     _required("train_last_utc", UTC_TIME),
+    Column("note", Text),
     _required("verdicts", JSON),
     _required("content", LargeBinary),
+)
+
+served_week = Table(
+    "served_week",
+    metadata,
+    _reference("site", primary_key=True),
+    _required("week_start", Date, primary_key=True),
+    _reference("live_model"),
+)
+
+inbox_file = Table(
+    "inbox_file",
+    metadata,
+    _reference("site", primary_key=True),
+    _required("sha256", Text, primary_key=True),
+)
+
+alert = Table(
+    "alert",
+    metadata,
+    _reference("site", primary_key=True),
+    _required("kind", Text, primary_key=True),
+    _reference("run"),
+    _required("message", Text),
 )
 
 source = Table(

@@ -29,6 +29,21 @@ VIEWS = {
         FROM site s
         JOIN site_source l ON l.site_id = s.id
         JOIN reading v ON v.source_id = l.source_id""",
+    "runs": """
+        SELECT id AS run_id, study, status, started_utc, finished_utc, seed,
+            (SELECT count(*) FROM failure f WHERE f.run_id = run.id) AS failures,
+            weather, versions, definition
+        FROM run""",
+    "failures": """
+        SELECT f.run_id, r.study, r.started_utc, f.site, f.step, f.message
+        FROM failure f JOIN run r ON r.id = f.run_id""",
+    "live_models": """
+        SELECT s.name AS site, m.id, m.is_live, m.model, m.inputs, m.train_first_utc,
+            m.train_last_utc, m.note, m.verdicts, m.run_id
+        FROM live_model m JOIN site s ON s.id = m.site_id""",
+    "alerts": """
+        SELECT s.name AS site, a.kind, a.message, a.run_id
+        FROM alert a JOIN site s ON s.id = a.site_id""",
     "flags": """
         SELECT g.id, s.name AS site, g.series, g.kind, g.first_utc, g.last_utc,
             g.is_active, g.reason

@@ -18,12 +18,13 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin
 
 @dataclass(frozen=True)
 class Options:
-    """What a command changes: `settings` replaces top-level keys, and the rest narrow the study."""
+    """What a command changes: `settings` replaces top-level keys, and `years` every building's."""
 
     settings: Mapping[str, object] = field(default_factory=dict)
     weather: Mapping[str, Path] = field(default_factory=dict)
     buildings: Sequence[str] = ()
     floors: Sequence[int] = ()
+    years: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ def _narrowed(study: Study, options: Options) -> Study:
         if name not in names:
             raise InputError(f"--building: no building '{name}'; {suggest(name, names)}")
     buildings = [b for b in study.buildings if b.name in (options.buildings or names)]
+    if options.years:
+        buildings = [
+            building.model_copy(update={"years": tuple(options.years)}) for building in buildings
+        ]
     if not options.floors:
         return _changed(study, buildings=buildings)
     by_floor = [b for b in buildings if not isinstance(b, Tower) and b.meter == "cooling"]

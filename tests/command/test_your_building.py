@@ -81,4 +81,4 @@ def test_in_python(sample, monkeypatch):
     names = {}
     exec(*blocks("python"), names)
     assert list(names["split"]) == ["electricity_kw", "hvac_kw", "other_kw", "unfamiliar"]
-    assert names["ranked"].verdicts["verdict"][0] == "reads the meter"
+    assert names["ranked"].best == ("extra-trees", "weather")

@@ -73,9 +73,9 @@ def write(folder, text=SMALL, name="study.toml"):
     return path
 
 
-def run_study(path, **settings):
+def run_study(path, buildings=(), floors=(), **settings):
     """Return how many simulations and fits were made."""
-    checked = load_study(path, Options(settings))
+    checked = load_study(path, Options(settings, {}, buildings, floors))
     run_id, study = runs.start_sweep(checked), checked.study
     simulations = fits = 0
     for name, sites in study.simulations.items():

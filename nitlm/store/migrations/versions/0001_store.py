@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "identity",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="identity_pk"),
+    )
+    op.create_table(
         "input_file",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -16,11 +22,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("sha256", name="input_file_pk"),
     )
     op.create_table(
+        "report",
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("gzipped", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("study", name="report_pk"),
+        sa.UniqueConstraint("token", name="report_token_uq"),
+    )
+    op.create_table(
         "run",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("started_utc", sa.DateTime(), nullable=False),
+        sa.Column("heartbeat_utc", sa.DateTime(), nullable=False),
         sa.Column("finished_utc", sa.DateTime()),
         sa.Column("seed", sa.Integer(), nullable=False),
         sa.Column("definition", sa.JSON(), nullable=False),
@@ -46,6 +61,16 @@ def upgrade() -> None:
         sa.Column("station", sa.Text()),
         sa.PrimaryKeyConstraint("id", name="site_pk"),
         sa.UniqueConstraint("name", name="site_name_uq"),
+    )
+    op.create_table(
+        "alert",
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="alert_run_id_fk"),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="alert_site_id_fk"),
+        sa.PrimaryKeyConstraint("site_id", "kind", name="alert_pk"),
     )
     op.create_table(
         "failure",
@@ -92,6 +117,13 @@ def upgrade() -> None:
     )
     op.create_index("flag_site_id_ix", "flag", ["site_id"], unique=False)
     op.create_table(
+        "inbox_file",
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="inbox_file_site_id_fk"),
+        sa.PrimaryKeyConstraint("site_id", "sha256", name="inbox_file_pk"),
+    )
+    op.create_table(
         "live_model",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("site_id", sa.Integer(), nullable=False),
@@ -102,6 +134,7 @@ def upgrade() -> None:
         sa.Column("inputs", sa.Text(), nullable=False),
         sa.Column("train_first_utc", sa.DateTime(), nullable=False),
         sa.Column("train_last_utc", sa.DateTime(), nullable=False),
+        sa.Column("note", sa.Text()),
         sa.Column("verdicts", sa.JSON(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="live_model_run_id_fk"),
@@ -109,6 +142,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="live_model_pk"),
     )
     op.create_index("live_model_site_id_ix", "live_model", ["site_id"], unique=False)
+    op.create_table(
+        "progress",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("chunk", sa.Text(), nullable=False),
+        sa.Column("heartbeat_utc", sa.DateTime(), nullable=False),
+        sa.Column("stages", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="progress_run_id_fk"),
+        sa.PrimaryKeyConstraint("run_id", "chunk", name="progress_pk"),
+    )
     op.create_table(
         "result",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -258,6 +300,17 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["fit_id"], ["fit.id"], name="score_fit_id_fk"),
         sa.PrimaryKeyConstraint("fit_id", "part", "week_start", name="score_pk"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "served_week",
+        sa.Column("site_id", sa.Integer(), nullable=False),
+        sa.Column("week_start", sa.Date(), nullable=False),
+        sa.Column("live_model_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["live_model_id"], ["live_model.id"], name="served_week_live_model_id_fk"
+        ),
+        sa.ForeignKeyConstraint(["site_id"], ["site.id"], name="served_week_site_id_fk"),
+        sa.PrimaryKeyConstraint("site_id", "week_start", name="served_week_pk"),
     )
     op.create_table(
         "site_source",

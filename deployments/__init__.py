@@ -1,0 +1,1 @@
+"""The service: its work pools, deployments and schedule, and the processes that run them."""

@@ -1,0 +1,11 @@
+# Gives the training worker an NVIDIA GPU:
+#   docker compose -f docker-compose.yml -f docker-compose.gpu.yml up
+services:
+  gpu:
+    image: nitlm-cuda
+    build:
+      args: { TORCH_INDEX: "" }
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]

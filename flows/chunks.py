@@ -1,0 +1,35 @@
+"""The flows that the `cpu` and `gpu` pools run: a chunk of a run, each unit a named task."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefect import flow
+
+from flows import work
+from flows.jobs import Job
+from flows.progress import reporting
+from flows.run import Run, RunFailed, thread_runner
+from tasks.workers import workers
+
+
+@contextmanager
+def _chunk(run_id: int, chunk: str) -> Iterator[Run]:
+    run = Run(run_id)
+    with reporting(run_id, chunk, run.stages), workers():
+        yield run
+    if run.failed_sites:
+        raise RunFailed(f"failed for {', '.join(sorted(run.failed_sites))}")
+
+
+@flow(name="simulate", task_runner=thread_runner())
+def simulate_chunk(run_id: int, chunk: str, names: list[str]) -> None:
+    """Started by a sweep. Simulates some of its buildings or floors."""
+    with _chunk(run_id, chunk) as run:
+        list(work.simulate(run, names))
+
+
+@flow(name="train", task_runner=thread_runner())
+def train_chunk(run_id: int, chunk: str, names: list[str], job: Job) -> None:
+    """Started by another flow. Trains the models of some of its sites."""
+    with _chunk(run_id, chunk) as run:
+        work.TRAINING[job](run, names)

@@ -1,0 +1,51 @@
+"""The flow of every job: fan the work out, report, and fail at the end if any site did."""
+
+from contextlib import nullcontext
+
+from prefect import flow
+
+from flows import artifacts, work
+from flows.jobs import Job
+from flows.pools import Pools
+from flows.run import dask_address, fail_if_any_did, task_runner, tracked
+from nitlm.pipeline import runs
+from nitlm.study.experiment import MEASURED
+from nitlm.study.schema import Study
+from tasks import steps
+from tasks.workers import workers
+
+
+@flow(name="command", flow_run_name="{job} {run_id}", task_runner=task_runner())
+def command(job: Job, run_id: int, on_pools: bool = False) -> None:
+    """Started by a `nitlm` command, which has put the run in the store."""
+    coordinate(job, run_id, on_pools)
+
+
+def coordinate(job: Job, run_id: int, on_pools: bool) -> None:
+    experiment = runs.load_run(run_id)
+    study = experiment if isinstance(experiment, Study) else None
+    sites = list(experiment.sites)
+    show_progress = artifacts.progress_bar(run_id, stages=2 if study else 1)
+
+    with tracked(run_id) as run:
+        if job == "weekly":  # The inboxes are on this host.
+            for site in sites:
+                error = steps.import_inbox(site, return_state=True).result(raise_on_failure=False)
+                if error:
+                    run.fail(site, "importing its inbox", str(error))
+        if on_pools and not dask_address():
+            pools = Pools(run, job)
+            pools.simulate(list(study.simulations)) if study else pools.train(sites)
+            pools.wait(show_progress)
+        else:
+            with nullcontext() if dask_address() else workers():
+                ready = work.simulate(run, list(study.simulations)) if study else sites
+                work.TRAINING[job](run, ready)
+
+    show_progress()
+    # A command reports on its own sites when asked; the UI has only this link.
+    token = (
+        steps.write_report(sites, study.name if study else MEASURED) if study or on_pools else None
+    )
+    artifacts.summarise(run_id, sites, token)
+    fail_if_any_did(run_id)

@@ -1,0 +1,127 @@
+"""What analysts get on Postgres: comments on the views' columns, and a role that can only read."""
+
+from typing import Any
+
+from psycopg import sql
+from sqlalchemy import Connection, inspect, text
+
+from nitlm.store.views import VIEWS
+
+ROLE = "nitlm_analyst"
+
+COMMENTS = {
+    "study": "The study, or 'measured' for an imported site",
+    "site": "The site's name",
+    "protocol": "rolling, frozen, holdout, holdout-days, or live for what was served",
+    "model": "The model; lookup is the timetable baseline",
+    "inputs": "The input set",
+    "part": "The series, such as hvac_kw",
+    "series": "The series; its name ends in its unit",
+    "time_utc": "The start of the hour, in UTC",
+    "value": "The hour's mean, in the series' unit",
+    "flag": "Why the reading is left out of training and scores; null if it is not",
+    "station": "The weather station of a simulation",
+    "estimate_kw": "The estimated mean power",
+    "low_kw": "The lower end of an interval, where the model gives one",
+    "high_kw": "The upper end of an interval, where the model gives one",
+    "actual_kw": "The label; null where none has been measured",
+    "unfamiliar": "Whether the load or weather lies outside what the model was trained on",
+    "week_start": "The week's first local day",
+    "month": "The first day of the local month",
+    "hours": "How many hours are counted",
+    "unfamiliar_hours": "How many of the hours are unfamiliar",
+    "weeks": "How many weeks all of the site's models scored",
+    "split": "train or test",
+    "mae_kw": "Mean absolute error",
+    "rmse_kw": "Root mean square error",
+    "mae_w_m2": "Mean absolute error for each m² of floor",
+    "rmse_w_m2": "Root mean square error for each m² of floor",
+    "mre_pct": "Absolute error as a share of the actual energy; in leaderboard, a mean over weeks",
+    "pooled_mre_pct": "The same ratio over all hours at once",
+    "lookup_mre_pct": "The timetable's mre_pct on the same hours",
+    "lookup_pooled_mre_pct": "The timetable's pooled_mre_pct on the same hours",
+    "precision": "Of the hours estimated above zero, the share that were",
+    "recall": "Of the hours above zero, the share estimated so",
+    "f_score": "The harmonic mean of precision and recall",
+    "error_kwh": "The sum of absolute errors",
+    "actual_kwh": "The sum of the labels",
+    "kwh": "The energy in the hours read",
+    "kwh_m2": "The same for each m² of floor",
+    "fit_s": "Seconds to train one model",
+    "inference_s": "Seconds to estimate one fit's hours",
+    "peak_memory_mib": "The most memory that training a batch added",
+    "device": "cpu or cuda",
+    "settings": "The model's settings",
+    "kind": "The kind of meter, flag or alert",
+    "building": "The building, within its study",
+    "floor": "The floor's level; 1 is the lowest",
+    "pattern": "How a simulated floor is used",
+    "area_m2": "Floor area",
+    "run_id": "The run that made this row",
+    "status": "running, completed, failed, cancelled or crashed",
+    "started_utc": "When the run started",
+    "finished_utc": "When the run ended",
+    "seed": "The seed of every random draw",
+    "failures": "How many steps failed",
+    "weather": "The weather station of each place",
+    "versions": "The versions of nitlm, EnergyPlus and libraries",
+    "definition": "All of the run's settings",
+    "step": "What was being done",
+    "message": "What happened",
+    "id": "The number that commands take",
+    "is_live": "Whether this model splits new readings",
+    "is_active": "False once the flag has been cleared",
+    "train_first_utc": "The first hour trained on",
+    "train_last_utc": "The last hour trained on",
+    "note": "Why the model was not promoted",
+    "verdicts": "How far each part could be trusted in the backtest",
+    "first_utc": "The first hour flagged",
+    "last_utc": "The last hour flagged",
+    "reason": "The user's reason for an exclusion",
+}
+
+
+def _run(connection: Connection, statement: str, *values: sql.Composable) -> None:
+    driver: Any = connection.connection.driver_connection
+    driver.execute(sql.SQL(statement).format(*values))
+
+
+def comment_views(connection: Connection) -> None:
+    for view in VIEWS:
+        for name in (column["name"] for column in inspect(connection).get_columns(view)):
+            _run(
+                connection,
+                "COMMENT ON COLUMN {} IS {}",
+                sql.Identifier(view, name),
+                sql.Literal(COMMENTS[name]),
+            )
+
+
+def _role_exists(connection: Connection) -> bool:
+    return bool(
+        connection.scalar(text("SELECT 1 FROM pg_roles WHERE rolname = :name"), {"name": ROLE})
+    )
+
+
+def grant_views(connection: Connection) -> None:
+    if _role_exists(connection):
+        views = sql.SQL(", ").join(map(sql.Identifier, VIEWS))
+        _run(connection, "GRANT SELECT ON {} TO {}", views, sql.Identifier(ROLE))
+
+
+def create_role(connection: Connection, password: str) -> bool:
+    """Return whether the role was made. One that exists keeps its password."""
+    may = text("SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user")
+    created = bool(connection.scalar(may)) and not _role_exists(connection)
+    if created:
+        driver: Any = connection.connection.driver_connection
+        # Hashed here, so that the password is in no server log.
+        hashed = driver.pgconn.encrypt_password(password.encode(), ROLE.encode(), b"scram-sha-256")
+        _run(
+            connection,
+            "CREATE ROLE {} LOGIN PASSWORD {}",
+            sql.Identifier(ROLE),
+            sql.Literal(hashed.decode()),
+        )
+    grant_views(connection)
+    return created

@@ -1,0 +1,107 @@
+"""`nitlm serve`, `nitlm worker`, and the steps that a container set-up runs apart."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from nitlm.errors import InputError
+
+
+def serve(
+    host: Annotated[
+        str, Option(help="Listen here; by default, to this machine only.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 4200,
+    worker: Annotated[
+        list[str] | None, Option(help="Start only this pool's worker; repeatable. Or `none`.")
+    ] = None,
+    only_server: Annotated[
+        bool, Option("--only-server", help="Register nothing, and start no worker.")
+    ] = False,
+) -> None:
+    """Run the Prefect server and UI, a worker for each pool, and the weekly schedule."""
+    if only_server:
+        from deployments.server import run_server
+
+        return run_server(host, port)
+    from deployments.supervisor import supervise
+    from deployments.worker import RUNS_AT_ONCE, training_device
+    from nitlm.errors import suggest
+    from nitlm.home import home
+    from nitlm.pipeline.inbox import inbox_root
+    from nitlm.pipeline.runs import store_identity
+
+    pools = [pool for pool in worker or RUNS_AT_ONCE if pool != "none"]
+    for pool in set(pools) - set(RUNS_AT_ONCE):
+        raise InputError(f"--worker: no pool '{pool}'; {suggest(pool, RUNS_AT_ONCE)}")
+    store_identity()  # A store that cannot be reached stops us before anything starts.
+    inbox_root().mkdir(parents=True, exist_ok=True)
+
+    def announce(url: str) -> None:
+        _register(url)
+        print(f"Inbox: {inbox_root()}, with a folder for each site. Logs: {home() / 'logs'}")
+        if "gpu" in pools:
+            print(f"The gpu worker {training_device()}.")
+        print(f"Ready at {url}; Ctrl-C stops it.", flush=True)
+
+    with suppress(KeyboardInterrupt):
+        supervise(host, port, pools, announce)
+    return print("Stopped.")
+
+
+def worker(pool: Annotated[Literal["cpu", "gpu", "flows"], Argument()]) -> None:
+    """Join a service. Set NITLM_SERVER_URL, NITLM_DATABASE_URL and NITLM_PASSWORD."""
+    from deployments.worker import run_worker, training_device
+
+    url = _url()
+    if pool == "gpu":
+        print(f"This worker {training_device()}.", flush=True)
+    run_worker(pool, url)
+
+
+def register() -> None:
+    """Migrate the store, and set up the pools and deployments of a running server."""
+    _register(_url())
+
+
+def secrets() -> None:
+    """Make up the passwords that docker-compose.yml needs, in NITLM_SECRETS."""
+    from deployments import access
+
+    access.sign_in(create=True)
+    access.secret("analyst-password")
+    password = access.secret("postgres-password").read_text(encoding="utf-8")
+    access.write_private(access.secrets_folder() / "pgpass", f"*:*:*:nitlm:{password}\n")
+    print(f"Passwords are in {access.secrets_folder()}")
+
+
+def _url() -> str:
+    from deployments.access import server_url
+
+    if url := server_url():
+        return url
+    raise InputError("set NITLM_SERVER_URL to the service's address, such as http://127.0.0.1:4200")
+
+
+def _register(url: str) -> None:
+    import os
+
+    from deployments import access
+    from nitlm.store import analysts
+    from nitlm.store.database import database_url, describe, writing
+
+    access.use_server(url)
+    from deployments import definitions
+
+    definitions.register()
+    print(f"Store: {describe(database_url())}")
+    with writing() as connection:
+        if connection.dialect.name == "postgresql":
+            file = access.secret("analyst-password")
+            if analysts.create_role(connection, file.read_text(encoding="utf-8")):
+                print(f"Analysts can read it as {analysts.ROLE}, with the password in {file}")
+    where = f"the text in {access.secrets_folder() / 'sign-in'}"
+    print(
+        f"Sign in with {'admin: and NITLM_PASSWORD' if os.environ.get('NITLM_PASSWORD') else where}"
+    )

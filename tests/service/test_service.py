@@ -1,0 +1,289 @@
+"""A real server, Postgres and separate workers. Those marked slow run under `make test-service`."""
+
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import pytest
+
+from nitlm.measured.importing import import_file
+from nitlm.store.database import writing
+from tests.support.command import NITLM, alive, energyplus_under, nitlm, start, wait_for
+from tests.support.exports import DETAILS, building, run_backtest, run_retrain, saved
+from tests.support.postgres import free_port
+from tests.support.service import kill
+from tests.support.studies import rows, value
+
+slow = pytest.mark.slow
+pytestmark = pytest.mark.xdist_group("service")
+
+
+def finish(command, code=0):
+    output, _ = command.communicate(timeout=400)
+    assert command.returncode == code, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def choose(page, field, option):
+    page.get_by_role("button", name=f"Select {field}").click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+    page.get_by_role("listbox").wait_for(state="hidden")
+
+
+def test_a_sweep_from_the_form(service, browser, undisturbed, tmp_path):
+    """Its screenshots, left in `tmp_path`, are those of the docs."""
+    page = browser.new_page(viewport={"width": 1100, "height": 900})
+    page.set_default_timeout(45_000)
+    for address in (service.url, service.url.replace("127.0.0.1", "localhost")):
+        page.goto(address)
+        page.locator("input[type=password]").fill(service.sign_in)
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/dashboard*")
+    ui = page.url.partition("/dashboard")[0]
+    deployment = service.api.get("/deployments/name/sweep/sweep").json()["id"]
+    page.goto(f"{ui}/deployments/deployment/{deployment}/run")
+    choices = {
+        "study": "offices",
+        "buildings": "O",
+        "floors": "8",
+        "models": "gru",
+        "inputs": "calendar",
+    }
+    for field, option in choices.items():
+        choose(page, field, option)
+    page.screenshot(path=tmp_path / "ui-form.png")
+    for _ in range(5):  # A click just after the last choice is sometimes lost.
+        page.wait_for_timeout(1500)
+        page.get_by_role("button", name="Submit").click()
+        page.wait_for_timeout(5000)
+        if service.flow_runs():
+            break
+    else:
+        pytest.fail(page.inner_text("body"))
+
+    runs = {run["name"]: run for run in service.settled()}
+    assert {name: (run["work_pool_name"], run["state_name"]) for name, run in runs.items()} == {
+        "sweep offices": ("flows", "Completed"),
+        "simulate offices/O-8F": ("cpu", "Completed"),
+        "train offices/O-8F": ("gpu", "Completed"),
+    }
+    tasks = {run["name"] for run in service.api.post("/task_runs/filter", json={}).json()}
+    assert {"simulate offices/O-8F 2018", "simulate offices/O-8F 2019"} <= tasks
+    artifacts = {a["type"]: a for a in service.api.post("/artifacts/filter", json={}).json()}
+    assert artifacts["progress"]["data"] == 100
+
+    page.goto(f"{ui}/runs/flow-run/{runs['sweep offices']['id']}")
+    page.get_by_role("tab", name="Subflow Runs").click()
+    page.get_by_text("train offices/O-8F").first.wait_for()
+    page.screenshot(path=tmp_path / "ui-run.png")
+    page.goto(f"{ui}/artifacts/artifact/{artifacts['markdown']['id']}")
+    link = page.get_by_role("link", name="Open the report")
+    link.wait_for()
+    page.screenshot(path=tmp_path / "ui-leaderboard.png")
+    assert "occupant_kw" in page.inner_text("body")
+    page.goto(service.url + link.get_attribute("href"))
+    page.locator(".explorer .hours svg").first.wait_for()
+    assert "offices/O-8F" in page.inner_text("body")
+
+    settings = {"models": ["gru"], "inputs": ["calendar"]}
+    undisturbed("offices", "offices", buildings=["O"], floors=[8], **settings)
+
+
+def test_it_is_closed_to_strangers(service):
+    assert httpx.post(f"{service.url}/api/flow_runs/filter").status_code == 401
+    assert httpx.get(f"{service.url}/reports/guess").status_code == 404
+    asked = service.api.get("/health", headers={"Origin": "https://elsewhere.invalid"})
+    assert "access-control-allow-origin" not in asked.headers
+    family = psutil.Process(service.server.pid).children(recursive=True)
+    listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"}
+    assert listening == {"127.0.0.1"}
+    password = service.environment["NITLM_PASSWORD"]
+    assert not any(password in log.read_text() for log in service.folder.rglob("*.log"))
+    assert "no GPU" in wait_for(lambda: service.log("gpu"))
+
+    with psycopg.connect(
+        service.database_url.replace("nitlm@", "nitlm_analyst@"), autocommit=True
+    ) as analyst:
+        assert analyst.execute("SELECT col_description('runs'::regclass, 1)").fetchone()[0]
+        analyst.execute("SELECT * FROM leaderboard, runs, failures, live_models LIMIT 1")
+        for sql in ("DELETE FROM runs", "SELECT * FROM report", "DROP VIEW alerts"):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                analyst.execute(sql)
+
+
+def test_a_worker_with_the_wrong_password_or_store_is_told(service, monkeypatch):
+    monkeypatch.delenv("NITLM_DATABASE_URL")
+    assert "does not use the store" in nitlm("worker", "cpu", code=1).stderr
+    monkeypatch.setenv("NITLM_PASSWORD", "wrong")
+    assert "refuses the password" in nitlm("worker", "cpu", code=1).stderr
+
+
+def test_a_worker_killed_mid_write(service, study, undisturbed):
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'score'::regclass"
+    with writing() as connection:
+        # A fit's estimates are written before its scores, so this holds the worker half-way.
+        connection.exec_driver_sql("LOCK TABLE score IN EXCLUSIVE MODE")
+        sweep = start("sweep", study, "--name=killed")
+        wait_for(lambda: value(waiting), 240, 0.2)
+        service.start_worker("gpu")
+    assert "0 cached" in finish(sweep)
+    undisturbed(study, "killed")
+    assert value("SELECT count(*) FROM estimates WHERE study = 'killed'") == 2 * 2 * 14 * 24
+    trained = [
+        run["state_name"] for run in service.settled() if run["name"].startswith("train killed")
+    ]
+    assert trained == ["Crashed", "Completed"]
+
+
+@slow
+def test_energyplus_killed_and_hung(service, study, undisturbed):
+    worker = service.start_worker("cpu", NITLM_ENERGYPLUS_TIMEOUT_S="8")
+    sweep = start("sweep", study, "--name=hung")
+    first = wait_for(lambda: energyplus_under(worker))
+    first.kill()
+    wait_for(lambda: not alive([first]))
+    wait_for(lambda: energyplus_under(worker)).suspend()
+    finish(sweep)
+    undisturbed(study, "hung")
+
+
+@slow
+def test_postgres_restarted(service, postgres, study, undisturbed):
+    sweep = start("sweep", study, "--name=restarted")
+    wait_for(lambda: energyplus_under(service.workers["cpu"]))
+    postgres.stop()
+    time.sleep(8)
+    postgres.start()
+    finish(sweep)
+    undisturbed(study, "restarted")
+
+
+@slow
+def test_the_server_restarted(service, study, undisturbed):
+    sweep = start("sweep", study, "--name=server")
+    wait_for(lambda: energyplus_under(service.workers["cpu"]))
+    [server] = psutil.Process(service.server.pid).children()
+    server.kill()
+    finish(sweep)
+    undisturbed(study, "server")
+    assert service.settled()
+
+
+@slow
+def test_the_same_sweep_twice_at_once(service, study, undisturbed):
+    for sweep in [start("sweep", study, "--name=twice") for _ in range(2)]:
+        finish(sweep)
+    undisturbed(study, "twice")
+    assert value("SELECT count(*) FROM estimates WHERE study = 'twice'") == 2 * 2 * 14 * 24
+
+
+@slow
+def test_a_pool_with_no_worker_says_so(service, study):
+    service.stop_worker("gpu")
+    assert "the gpu pool has no worker" in finish(start("sweep", study, "--name=alone"), code=1)
+    assert service.settled()
+
+
+@slow
+def test_cancelling_stops_child_runs_and_energyplus(service):
+    sweep = start("sweep", "offices", "--name=cancelled")
+    worker = service.workers["cpu"]
+    wait_for(lambda: energyplus_under(worker))
+    family = psutil.Process(worker.pid).children(recursive=True)
+    [parent] = [
+        r for r in service.flow_runs() if r["work_pool_name"] == "flows" and not r["end_time"]
+    ]
+    service.api.post(f"/flow_runs/{parent['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+    assert "Cancelled" in finish(sweep, code=1)
+    children = [run for run in service.settled() if "cancelled/" in run["name"]]
+    assert {run["state_name"] for run in children} == {"Cancelled"}
+    assert wait_for(lambda: not alive(family), 60)
+    assert value("SELECT status FROM runs WHERE study = 'cancelled'") == "cancelled"
+
+
+@slow
+def test_a_killed_coordinator_does_not_stay_running(service, study, undisturbed):
+    sweep = start("sweep", study, "--name=orphan")
+    wait_for(lambda: energyplus_under(service.workers["cpu"]))
+    service.start_worker("flows")
+    assert "Crashed" in finish(sweep, code=1)
+    assert "0 run, 2 cached" in finish(start("sweep", study, "--name=orphan"))
+    undisturbed(study, "orphan")
+
+
+@slow
+def test_the_schedule_turns_arriving_files_into_weeks_of_estimates(service):
+    table = building(56)
+    import_file(table[:"2024-07-07"], "hq", details=DETAILS)
+    run_backtest("hq")
+    run_retrain("hq")
+    inbox = service.folder / "flows/inbox/hq"
+    inbox.mkdir(parents=True)
+    deployment = service.api.get("/deployments/name/retraining/weekly").json()
+    [schedule] = deployment["schedules"]
+    assert (schedule["active"], schedule["schedule"]["cron"]) == (True, "0 3 * * 1")
+    path = f"/deployments/{deployment['id']}/schedules/{schedule['id']}"
+    service.api.patch(path, json={"schedule": {"interval": 30}}).raise_for_status()
+    weeks = "SELECT count(*) FROM weekly_scores WHERE protocol = 'live' AND model = 'rf'"
+    try:
+        for week in range(3):
+            saved(table[24 * (35 + 7 * week) : 24 * (42 + 7 * week)], inbox / f"{week}.csv")
+            wait_for(lambda week=week: value(f"{weeks} AND part = 'hvac_kw'") == week + 1, 240, 1)
+    finally:
+        service.api.patch(path, json={"active": False})
+    assert any(
+        run["auto_scheduled"] and run["state_name"] == "Completed" for run in service.settled()
+    )
+
+
+@slow
+def test_a_sweep_on_a_dask_cluster(study, undisturbed, postgres, monkeypatch):
+    monkeypatch.setenv("NITLM_DATABASE_URL", postgres.new_database())
+    dask, port = Path(sys.executable).with_name("dask"), free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    commands = [
+        [
+            "scheduler",
+            "--host=127.0.0.1",
+            f"--port={port}",
+            "--no-dashboard",
+            "--dashboard-address=127.0.0.1:0",
+        ],
+        ["worker", address, "--nworkers=2", "--nthreads=1", "--host=127.0.0.1", "--no-dashboard"],
+    ]
+    cluster = [
+        subprocess.Popen([dask, *command], stderr=subprocess.DEVNULL) for command in commands
+    ]
+    try:
+        monkeypatch.setenv("NITLM_DASK_ADDRESS", address)
+        sweep = start("sweep", study, "--name=dask")
+        wait_for(lambda: energyplus_under(cluster[1]))
+        assert "4 run" not in finish(sweep).split("Fits")[0]
+    finally:
+        for process in cluster:
+            kill(process)
+    undisturbed(study, "dask")
+
+
+@slow
+def test_serve_alone_is_used_by_commands_and_stops_cleanly(study, undisturbed, tmp_path):
+    with (tmp_path / "serve.log").open("wb") as log:
+        serve = subprocess.Popen([NITLM, "serve", f"--port={free_port()}"], stdout=log, stderr=log)
+    try:
+        wait_for(lambda: "Ready" in (tmp_path / "serve.log").read_text(), 180, 0.5)
+        assert "Running on the service" in wait_for(lambda: nitlm("sweep", study).stderr)
+        family = psutil.Process(serve.pid).children(recursive=True)
+        serve.send_signal(signal.SIGINT)
+        assert serve.wait(60) == 0
+        assert not alive(family)
+    finally:
+        kill(serve)
+    assert "trains on the CPU" in (tmp_path / "serve.log").read_text()
+    assert rows("SELECT status FROM runs") == [("completed",)]

@@ -1,0 +1,88 @@
+"""A whole service for a test: a server, and workers that share nothing with it but two URLs."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+import httpx
+import psutil
+
+from tests.support.command import NITLM, wait_for
+from tests.support.postgres import free_port
+
+
+def kill(process):
+    """At once, with all that it started, as when a host goes down."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        for member in (parent, *parent.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
+
+
+class Service:
+    def __init__(self, folder, database_url):
+        self.folder, self.database_url, self.port = folder, database_url, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.workers = {}
+        self.server = self._start("server", ["serve", f"--port={self.port}", "--worker=none"], {})
+        wait_for(lambda: "Ready" in self.log("server") or self.server.poll(), 180, 0.2)
+        assert "Ready" in self.log("server"), self.log("server")
+        self.sign_in = (folder / "server/secrets/sign-in").read_text()
+        self.api = httpx.Client(
+            base_url=f"{self.url}/api", auth=tuple(self.sign_in.split(":")), timeout=60
+        )
+
+    @property
+    def environment(self):
+        return {
+            "NITLM_SERVER_URL": self.url,
+            "NITLM_DATABASE_URL": self.database_url,
+            "NITLM_PASSWORD": self.sign_in.partition(":")[2],
+        }
+
+    def _start(self, name, arguments, environment):
+        (self.folder / name).mkdir(exist_ok=True)
+        (self.folder / name / "tasks.py").write_text("raise SystemExit('not ours')")
+        own = {"NITLM_HOME": str(self.folder / name), "NITLM_DATABASE_URL": self.database_url}
+        with (self.folder / f"{name}.log").open("ab") as log:
+            return subprocess.Popen(
+                [NITLM, *arguments],
+                env=os.environ | own | environment,
+                cwd=self.folder / name,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def start_worker(self, pool, **environment):
+        self.stop_worker(pool)
+        given = self.environment | {"NITLM_WORKERS": "1"} | environment
+        self.workers[pool] = self._start(pool, ["worker", pool], given)
+        return self.workers[pool]
+
+    def stop_worker(self, pool):
+        if pool in self.workers:
+            kill(self.workers.pop(pool))
+
+    def flow_runs(self):
+        """Those that have been due, oldest first."""
+        runs = self.api.post("/flow_runs/filter", json={"sort": "EXPECTED_START_TIME_ASC"}).json()
+        return [
+            run for run in runs if not (run["auto_scheduled"] and run["state_type"] == "SCHEDULED")
+        ]
+
+    def settled(self, seconds=240):
+        def over():
+            runs = self.flow_runs()
+            return all(run["end_time"] or run["state_type"] == "CANCELLED" for run in runs) and runs
+
+        return wait_for(over, seconds, 1)
+
+    def close(self):
+        for pool in list(self.workers):
+            self.stop_worker(pool)
+        kill(self.server)
