@@ -50,8 +50,9 @@ def backtest(run: Run, sites: Iterable[str]) -> None:
 def retrain(run: Run, sites: Iterable[str]) -> None:
     """Make each site's best model its live one, ranking the models first if that was never done."""
     sites = list(sites)
+    failed_earlier = set(run.failed_sites)  # A bad file in its inbox does not hold a site back.
     backtest(run, [site for site in sites if not steps.is_ranked(run.id, site)])
-    ready = [site for site in sites if site not in run.failed_sites]
+    ready = [site for site in sites if site not in run.failed_sites - failed_earlier]
     futures = [run.counted(steps.retrain_site.submit(run.id, s), "Live models") for s in ready]
     for site, future in zip(ready, futures, strict=True):
         run.outcome(future, site, "retraining")

@@ -125,6 +125,22 @@ def test_a_worker_with_the_wrong_password_or_store_is_told(service, monkeypatch)
     assert "refuses the password" in nitlm("worker", "cpu", code=1).stderr
 
 
+def test_registering_again_keeps_a_schedule_changed_in_the_ui(service):
+    def weekly():
+        return service.api.get("/deployments/name/retraining/weekly").json()
+
+    def change(active, cron):
+        path = f"/deployments/{weekly()['id']}/schedules/{weekly()['schedules'][0]['id']}"
+        changes = {"active": active, "schedule": {"cron": cron}}
+        service.api.patch(path, json=changes).raise_for_status()
+
+    change(False, "0 5 * * 2")
+    nitlm("register")
+    kept = [(each["active"], each["schedule"]["cron"]) for each in weekly()["schedules"]]
+    change(True, "0 3 * * 1")
+    assert kept == [(False, "0 5 * * 2")]
+
+
 def test_a_worker_killed_mid_write(service, study, undisturbed):
     waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'score'::regclass"
     with writing() as connection:
@@ -241,6 +257,15 @@ def test_the_schedule_turns_arriving_files_into_weeks_of_estimates(service):
     assert any(
         run["auto_scheduled"] and run["state_name"] == "Completed" for run in service.settled()
     )
+
+
+@slow
+def test_a_bad_inbox_file_does_not_keep_a_site_from_its_first_model(home):
+    import_file(building(35), "hq", details=DETAILS)
+    (home / "inbox/hq").mkdir(parents=True)
+    (home / "inbox/hq/bad.csv").write_text("no readings here")
+    assert "bad.csv" in nitlm("weekly", code=1).stderr
+    assert value("SELECT count(*) FROM live_models WHERE site = 'hq'")
 
 
 @slow
