@@ -58,7 +58,10 @@ class Run:
         stage.add(tasks=1)
 
         def count(finished: PrefectFuture[Any]) -> None:
-            answer = finished.result(raise_on_failure=False)
+            try:
+                answer = finished.result(raise_on_failure=False)
+            except BaseException as interruption:  # After Ctrl-C, it is raised all the same.
+                answer = interruption
             failed = isinstance(answer, BaseException)
             stage.add(finished=1, **{"failed": 1} if failed else answer["work"]._asdict())
 
