@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test test-service lint bench papers
+.PHONY: install demo test test-service lint bench papers accuracy
 
 install: $(READY)
 
@@ -27,9 +27,14 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	$(BIN)/python benchmarks/importing.py
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.meters
 	$(BIN)/python -m benchmarks.queries
-	$(BIN)/python benchmarks/training.py
+	$(BIN)/python -m benchmarks.sweeps
+	$(BIN)/python -m benchmarks.training
 
 papers: $(READY)
 	$(BIN)/python benchmarks/papers.py "$(TOKYO)" "$(SHANGHAI)"
+
+accuracy: $(READY)
+	$(BIN)/python -m benchmarks.accuracy "$(TOKYO)" "$(DATA)"

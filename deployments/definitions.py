@@ -37,6 +37,7 @@ _ONE_AT_A_TIME = ConcurrencyLimitConfig(
 DEPLOYMENTS: list[tuple[Any, str, str, dict[str, Any]]] = [
     (forms.sweep, "sweep", "flows", {}),
     (forms.backtest, "backtest", "flows", {}),
+    (forms.pretrain, "pretrain", "flows", {}),
     (forms.weekly, "weekly", "flows", {"concurrency_limit": _ONE_AT_A_TIME}),
     (coordinate.command, "command", "flows", {"tags": ["internal"]}),
     (chunks.simulate_chunk, "chunk", "cpu", {"tags": ["internal"]}),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nitlm.reader.options import ReadOptions
+from nitlm.study.pretraining import Pretraining
 from nitlm.study.schema import Study
 
 PAGE = Path(__file__).with_name("study-keys.md")
@@ -57,7 +58,15 @@ def sections(schema: dict[str, Any], table: dict[str, Any], path: str) -> Iterat
 
 def page() -> str:
     schema = Study.model_json_schema()
-    return "\n".join([INTRODUCTION, *sections(schema, schema, "")])
+    stock = Pretraining.model_json_schema()
+    return "\n".join(
+        [
+            INTRODUCTION,
+            *sections(schema, schema, ""),
+            "# Pretraining keys\n\nEvery key of a file for [`nitlm pretrain`](pretrained.md).\n",
+            *sections(stock, stock, ""),
+        ]
+    )
 
 
 if __name__ == "__main__":

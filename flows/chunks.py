@@ -15,17 +15,21 @@ from tasks.workers import workers
 @contextmanager
 def _chunk(run_id: int, chunk: str) -> Iterator[Run]:
     run = Run(run_id)
-    with reporting(run_id, chunk, run.stages), workers():
+    with reporting(run_id, chunk, run.stages), workers() as pool:
+        if pool:
+            pool.start()
         yield run
     if run.failed_sites:
         raise RunFailed(f"failed for {', '.join(sorted(run.failed_sites))}")
 
 
 @flow(name="simulate", task_runner=thread_runner())
-def simulate_chunk(run_id: int, chunk: str, names: list[str]) -> None:
-    """Started by a sweep. Simulates some of its buildings or floors."""
+def simulate_chunk(run_id: int, chunk: str, names: list[str], job: Job) -> None:
+    """Started by another flow. Simulates some of its buildings or floors."""
     with _chunk(run_id, chunk) as run:
-        list(work.simulate(run, names))
+        work.simulate_districts(run, names) if job == "pretrain" else list(
+            work.simulate(run, names)
+        )
 
 
 @flow(name="train", task_runner=thread_runner())

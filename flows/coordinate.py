@@ -1,24 +1,43 @@
 """The flow of every job: fan the work out, report, and fail at the end if any site did."""
 
-from contextlib import nullcontext
-
 from prefect import flow
 
 from flows import artifacts, work
 from flows.jobs import Job
 from flows.pools import Pools
-from flows.run import dask_address, fail_if_any_did, task_runner, tracked
+from flows.run import fail_if_any_did, task_runner, tracked
 from nitlm.pipeline import runs
+from nitlm.pipeline.pretrain import load as load_pretraining
+from nitlm.series import TOTALS
 from nitlm.study.experiment import MEASURED
 from nitlm.study.schema import Study
 from tasks import steps
-from tasks.workers import workers
+from tasks.workers import dask_address, workers
 
 
 @flow(name="command", flow_run_name="{job} {run_id}", task_runner=task_runner())
 def command(job: Job, run_id: int, on_pools: bool = False) -> None:
     """Started by a `nitlm` command, which has put the run in the store."""
-    coordinate(job, run_id, on_pools)
+    pretrain(run_id, on_pools) if job == "pretrain" else coordinate(job, run_id, on_pools)
+
+
+def pretrain(run_id: int, on_pools: bool) -> None:
+    """Simulate every district, and then train a network for each kind of meter on all of them."""
+    districts, kinds = list(load_pretraining(run_id)[1]), list[str](TOTALS)
+    show_progress = artifacts.progress_bar(run_id, stages=2)
+    with tracked(run_id) as run:
+        if on_pools and not dask_address():
+            pools = Pools(run, "pretrain")
+            pools.simulate(districts)
+            pools.wait(show_progress)
+            pools.train([] if runs.failures(run_id) else kinds)
+            pools.wait(show_progress)
+        else:
+            with workers():
+                work.simulate_districts(run, districts)
+                work.pretrain(run, [] if run.failed_sites else kinds)
+    show_progress()
+    fail_if_any_did(run_id)
 
 
 def coordinate(job: Job, run_id: int, on_pools: bool) -> None:
@@ -38,7 +57,7 @@ def coordinate(job: Job, run_id: int, on_pools: bool) -> None:
             pools.simulate(list(study.simulations)) if study else pools.train(sites)
             pools.wait(show_progress)
         else:
-            with nullcontext() if dask_address() else workers():
+            with workers():
                 ready = work.simulate(run, list(study.simulations)) if study else sites
                 work.TRAINING[job](run, ready)
 

@@ -2,14 +2,20 @@
 
 import os
 import secrets
+import shutil
 import socket
+import sqlite3
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
 
 from nitlm.errors import NitlmError
+from nitlm.files import replacing
+from nitlm.home import home
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -46,7 +52,18 @@ def prefect_api() -> Iterator[None]:
             PREFECT_LOGGING_TO_API_ENABLED="false",
             NO_PROXY=",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"])),
         )
+        # Prefect takes seconds to migrate a new database, so an empty one is kept to start from.
+        database, empty = (
+            Path(folder, "prefect.db"),
+            home() / f"prefect-{version('prefect')}-empty.db",
+        )
+        if is_kept := empty.exists():
+            shutil.copyfile(empty, database)
+            os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
         with _serving(listener):
+            if not is_kept:
+                with replacing(empty) as draft, closing(sqlite3.connect(database)) as connection:
+                    connection.execute("VACUUM INTO ?", [str(draft)])
             yield
 
 

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from prefect import flow
 
+from flows import coordinate as jobs
 from flows.coordinate import coordinate
 from flows.run import task_runner
 from nitlm.features import INPUT_SETS
 from nitlm.files import read_toml
 from nitlm.models import MODELS
+from nitlm.pipeline import pretrain as pretraining
 from nitlm.pipeline import runs
 from nitlm.pipeline.inbox import weekly_sites
 from nitlm.study.experiment import PROTOCOLS, SiteExperiment
@@ -51,7 +53,8 @@ def sweep(
     """Simulate a study's buildings, backtest its models and rank them.
 
     Args:
-        study: demo is three floors, offices the thermal paper, and tower the electricity paper.
+        study: demo is three floors, offices the thermal paper, tower the electricity paper, and
+            factors what drives the error.
         buildings: D is demo's; O, R, N, A and Y are offices'; T is tower's. Empty means all.
         floors: Only these floor levels. Empty means all.
         years: Years to simulate; of two, the first trains and the second is scored.
@@ -105,3 +108,20 @@ def weekly(sites: list[str] = []) -> None:
     if sites := sites or weekly_sites():
         experiment = validate(SiteExperiment, {"sites": sites})
         coordinate("weekly", runs.start_on_sites(experiment), on_pools=True)
+
+
+@flow(flow_run_name="pretrain", task_runner=task_runner())
+def pretrain(settings_file: str = "", folder: str = "", seed: int = 0) -> None:
+    """Simulate a stock of buildings, and train the model that needs no labels.
+
+    Args:
+        settings_file: A TOML file on the host of the flows worker. Empty means nitlm's own stock.
+        folder: Where on that host to write the weights. Empty means pretrained in its home.
+        seed: Decides every random draw.
+    """
+    file, given = Path(settings_file) if settings_file else None, {"seed": seed or None}
+    settings, inputs = pretraining.read_settings(file, given)
+    out = pretraining.weights_folder(Path(folder) if folder else None)
+    run_id = pretraining.start(settings, inputs)
+    jobs.pretrain(run_id, on_pools=True)
+    pretraining.save_weights(run_id, out)

@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Job = Literal["sweep", "backtest", "retrain", "weekly"]
+Job = Literal["sweep", "backtest", "retrain", "weekly", "pretrain"]

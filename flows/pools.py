@@ -12,14 +12,16 @@ from prefect.states import Crashed
 from flows.jobs import Job
 from flows.remote import POLL_S, Remote, live_workers
 from flows.run import Run
+from flows.work import label
 from nitlm.errors import NitlmError, TransientError
 from nitlm.pipeline import runs
+from nitlm.pipeline.backtest import MOST_SITES
 from nitlm.store import runs as stored_runs
 from nitlm.store.database import reading
 
 DEPLOYMENTS = {"cpu": "simulate/chunk", "gpu": "train/chunk"}
-# Starting a chunk costs some ten seconds, and the largest is about a minute of work on two cores.
-LARGEST_CHUNK = {"cpu": 32, "gpu": 8}
+# Starting a chunk costs some ten seconds, and the largest is a minute or two of work on two cores.
+LARGEST_CHUNK = {"cpu": 32, "gpu": MOST_SITES}
 ATTEMPTS = 3
 # A running chunk writes to the store every second. Starting one can take far longer.
 SILENT_S, STARTING_S, OUTAGE_S = 30, 180, 300
@@ -36,8 +38,7 @@ class Chunk:
 
     @property
     def label(self) -> str:
-        verb = "simulate" if self.pool == "cpu" else "train"
-        return f"{verb} {self.names[0]}" + (f" to {self.names[-1]}" if self.names[1:] else "")
+        return f"{'simulate' if self.pool == 'cpu' else 'train'} {label(self.names)}"
 
 
 @dataclass
@@ -94,8 +95,12 @@ class Pools:
                 queued[chunk.pool] += self._follow(chunk, chunk.remote, beats.get(chunk.label))
 
     def _start(self, chunk: Chunk) -> None:
-        job = {"job": self.job} if chunk.pool == "gpu" else {}
-        parameters = {"run_id": self.run.id, "chunk": chunk.label, "names": chunk.names, **job}
+        parameters = {
+            "run_id": self.run.id,
+            "chunk": chunk.label,
+            "names": chunk.names,
+            "job": self.job,
+        }
         chunk.remote = Remote.start(DEPLOYMENTS[chunk.pool], chunk.pool, chunk.label, **parameters)
         chunk.attempts += 1
 
@@ -122,7 +127,7 @@ class Pools:
         return state.is_scheduled()
 
     def _finish(self, chunk: Chunk) -> None:
-        if chunk.pool == "cpu":
+        if chunk.pool == "cpu" and self.job == "sweep":
             simulations = runs.load_study(self.run.id).simulations
             failed = {site for site, _, _ in runs.failures(self.run.id)}
             self.train(

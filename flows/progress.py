@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 
 from nitlm.errors import NitlmError
+from nitlm.repeating import repeating
 from nitlm.store import runs
 from nitlm.store.database import reading, writing
 
@@ -33,25 +34,13 @@ class Stage:
 @contextmanager
 def reporting(run_id: int, chunk: str, stages: dict[str, Stage]) -> Iterator[None]:
     """Keep writing `stages` to the store, which also shows that this process is alive."""
-    over = threading.Event()
 
     def write() -> None:
         with suppress(NitlmError), writing() as connection:
             runs.beat(connection, run_id, chunk, [asdict(stage) for stage in list(stages.values())])
 
-    def keep_writing() -> None:
-        write()
-        while not over.wait(BEAT_S):
-            write()
-
-    thread = threading.Thread(target=keep_writing, daemon=True)
-    thread.start()
-    try:
+    with repeating(write, BEAT_S):
         yield
-    finally:
-        over.set()
-        thread.join()
-        write()
 
 
 def stages_of(run_id: int) -> list[Stage]:

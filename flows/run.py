@@ -1,6 +1,5 @@
 """What every flow does around its tasks: progress, failures and the run's status."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from nitlm.errors import InputError, NitlmError, TransientError
 from nitlm.pipeline import runs
 from nitlm.store.runs import Status
 from tasks import steps
-from tasks.workers import worker_count
+from tasks.workers import dask_address, worker_count
 
 
 class RunFailed(NitlmError):
@@ -24,10 +23,6 @@ class RunFailed(NitlmError):
 def thread_runner() -> Any:
     """A spare thread keeps the workers busy while another waits to retry."""
     return ThreadPoolTaskRunner(worker_count() + 1)
-
-
-def dask_address() -> str | None:
-    return os.environ.get("NITLM_DASK_ADDRESS") or None
 
 
 def task_runner() -> Any:
@@ -62,18 +57,23 @@ class Run:
                 answer = finished.result(raise_on_failure=False)
             except BaseException as interruption:  # After Ctrl-C, it is raised all the same.
                 answer = interruption
-            failed = isinstance(answer, BaseException)
-            stage.add(finished=1, **{"failed": 1} if failed else answer["work"]._asdict())
+            if isinstance(answer, BaseException):
+                stage.add(finished=1, failed=1)
+            else:
+                stage.add(
+                    finished=1, failed=len(answer.get("faults", ())), **answer["work"]._asdict()
+                )
 
         future.add_done_callback(count)
         return future
 
-    def outcome(self, future: PrefectFuture[Any], site: str, step: str) -> Any:
+    def outcome(self, future: PrefectFuture[Any], sites: list[str], step: str) -> Any:
         """The task's answer, or None once its failure is on record."""
         answer = future.result(raise_on_failure=False)
         if not isinstance(answer, BaseException):
             return answer
-        self.fail(site, step, str(answer) if isinstance(answer, NitlmError) else repr(answer))
+        for site in sites:
+            self.fail(site, step, str(answer) if isinstance(answer, NitlmError) else repr(answer))
         return None
 
     def fail(self, site: str, step: str, message: str) -> None:

@@ -21,12 +21,24 @@ from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import read_export
 from nitlm.reader.table import read_table
 from nitlm.site import Site
-from nitlm.splitter import Splitter, train
+from nitlm.splitter import Splitter
 from nitlm.study.experiment import Experiment
 from nitlm.study.problems import validate
 from nitlm.study.site_details import SiteDetails
+from nitlm.training import train
 
-__all__ = ["Backtest", "ReadOptions", "backtest", "dumps", "fit", "flags", "loads", "read", "site"]
+__all__ = [
+    "Backtest",
+    "ReadOptions",
+    "backtest",
+    "dumps",
+    "fit",
+    "flags",
+    "loads",
+    "read",
+    "site",
+    "split",
+]
 
 
 def read(
@@ -51,11 +63,12 @@ def site(
     country: str | None = None,
     closures: Sequence[str] = (),
     workdays: Sequence[str] = (),
+    area_m2: float | None = None,
     keep_suspects: bool = False,
 ) -> Site:
     """A site from a DataFrame with a time index and series names, at any step."""
     given = {"timezone": timezone, "country": country, "closures": closures, "workdays": workdays}
-    details = validate(SiteDetails, given)
+    details = validate(SiteDetails, given | {"area_m2": area_m2})
     hourly = read(readings, timezone, ReadOptions(stamps="start"))
     suspects = [] if keep_suspects else quality.suspects(hourly, details.timezone)
     return details.site(quality.without(hourly, suspects))
@@ -71,7 +84,9 @@ class Backtest:
     @property
     def leaderboard(self) -> pd.DataFrame:
         weeks = self.weekly_scores.groupby(["part", "model", "inputs"])
-        board = weeks[["mae_kw", "rmse_kw", "mre_pct", "f_score"]].mean()
+        board = weeks[
+            ["mae_kw", "rmse_kw", "mre_pct", "f_score", "coverage_pct", "width_kw"]
+        ].mean()
         actual_kwh = weeks["actual_kwh"].sum()
         board["pooled_mre_pct"] = 100 * weeks["error_kwh"].sum() / actual_kwh.where(actual_kwh > 0)
         return board.reset_index().sort_values(["part", "mre_pct"], ignore_index=True)
@@ -122,6 +137,10 @@ def fit(
     """Train on the latest labelled days. The result's `table` splits any site of the same kind."""
     given = {"models": [model], "inputs": [inputs], "train_days": train_days, "seed": seed}
     experiment = validate(Experiment, given)
-    site.check_labels()
     method, fold = experiment.live(site, experiment.models[0], experiment.inputs[0])
     return train(method, [fold])[0]
+
+
+def split(site: Site) -> pd.DataFrame:
+    """The site's parts and their 90% bounds, from its meter alone: it needs no labels."""
+    return fit(site, "pretrained").table(site)

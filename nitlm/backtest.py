@@ -5,27 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from nitlm.features import INPUT_SETS
+from nitlm.features import INPUT_SETS, columns_of
 from nitlm.fingerprint import code_version, fingerprint
-from nitlm.models import make_model
+from nitlm.models import MODELS, make_model
 from nitlm.protocols import Fold
 from nitlm.scoring import score, weekly_scores
-from nitlm.splitter import WATCHED, Method, Splitter, train
+from nitlm.splitter import WATCHED, Splitter
+from nitlm.training import Method, train
 
 
 def fit_fingerprint(method: Method, fold: Fold) -> str:
     """A hash of all that a fit reads, and of nothing else."""
-    inputs = INPUT_SETS[method.inputs]
-    read = fold.hours.filter(sorted({*WATCHED, *inputs.needs, *inputs.if_present, *method.parts}))
-    values = read.to_numpy(float)
+    inputs, fold = INPUT_SETS[method.inputs], method.sight(fold)
+    area = ["area_m2"] if MODELS[method.model].pretrained else []
+    names = {*WATCHED, *inputs.needs, *inputs.if_present, *method.parts, *area}
+    values = columns_of(fold.hours, read := sorted(names))
     present = ~np.isnan(values).all(axis=0)
     return fingerprint(
         (method.kind, method.parts, method.model, method.inputs, method.seed, method.settings_used),
-        list(read.columns[present]),
+        method.intervals,
+        list(compress(read, present.ravel())),
         np.nan_to_num(values[:, present], nan=np.inf).tobytes(),  # NaN has many bit patterns.
         fold.layout,
         _code(),
@@ -34,7 +38,14 @@ def fit_fingerprint(method: Method, fold: Fold) -> str:
 
 @cache
 def _code() -> list[str]:
-    files = ("models/**/*.py", "backtest.py", "splitter.py", "*features.py", "scoring.py")
+    files: tuple[str, ...] = (
+        "models/**/*.py",
+        "backtest.py",
+        "splitter.py",
+        "*features.py",
+        "scoring.py",
+    )
+    files += ("training.py", "intervals.py", "protocols.py")
     libraries = (version(name).partition("+")[0] for name in ("scikit-learn", "torch"))
     return [code_version(*files), *libraries]
 
@@ -63,7 +74,7 @@ def backtest(method: Method, folds: Sequence[Fold]) -> list[Fit]:
     splitters = train(method, folds)
     fit_s = (time.perf_counter() - started) / max(1, len(folds))
     return [
-        evaluate(fold, splitter, method.settings_used, fit_s, device)
+        evaluate(method.sight(fold), splitter, method.settings_used, fit_s, device)
         for fold, splitter in zip(folds, splitters, strict=True)
     ]
 
@@ -73,26 +84,23 @@ def evaluate(
 ) -> Fit:
     """Estimate the fold's test hours, and score those of them that have labels."""
     started = time.perf_counter()
-    estimate_kw = splitter.split(fold.hours, fold.test)
+    estimate = splitter.estimate(fold.hours, fold.test)
     inference_s = time.perf_counter() - started
 
-    scored = fold.hours[fold.test]
-    actual_kw, unfamiliar = (
-        scored.reindex(columns=splitter.parts).to_numpy(float),
-        splitter.unfamiliar(scored),
-    )
+    scored = fold.hours.index[fold.test]
+    actual_kw = columns_of(fold.hours, splitter.parts)[fold.test]
     estimates = pd.DataFrame(
         {
-            "time_utc": scored.index.repeat(len(splitter.parts)),
+            "time_utc": scored.repeat(len(splitter.parts)),
             "part": np.tile(splitter.parts, len(scored)),
-            "estimate_kw": estimate_kw.ravel(),
+            "estimate_kw": estimate.parts_kw.ravel(),
+            "low_kw": estimate.low_kw.ravel(),
+            "high_kw": estimate.high_kw.ravel(),
             "actual_kw": actual_kw.ravel(),
-            "unfamiliar": unfamiliar.repeat(len(splitter.parts)),
+            "unfamiliar": estimate.unfamiliar.repeat(len(splitter.parts)),
         }
     )
-    known = ~np.isnan(actual_kw).any(axis=1)
-    weeks, parts = fold.weeks(fold.test)[known], tuple(splitter.parts)
-    scores = weekly_scores(weeks, parts, estimate_kw[known], actual_kw[known], unfamiliar[known])
+    scores = weekly_scores(fold.weeks(fold.test), splitter.parts, estimate, actual_kw)
     raw_scores = _raw_scores(fold, splitter) if fold.is_holdout else None
     settings = settings | getattr(splitter.estimator, "chosen", {})
     return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device)

@@ -3,6 +3,8 @@
 Each hour's features come from its own local day, so they never reach past the week being scored.
 """
 
+from typing import Any
+
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
@@ -16,7 +18,7 @@ def _days(hours: pd.DataFrame) -> pd.DataFrame:
     return table.T.interpolate(limit_direction="both").T if table.isna().any(axis=None) else table
 
 
-def wavelet(hours: pd.DataFrame, _learnt: npt.NDArray[np.float64]) -> pd.DataFrame:
+def wavelet(hours: pd.DataFrame, _learnt: npt.NDArray[Any]) -> pd.DataFrame:
     """Level-1 Haar coefficients. Each covers two hours, and is given to both."""
     import pywt
 
@@ -26,7 +28,7 @@ def wavelet(hours: pd.DataFrame, _learnt: npt.NDArray[np.float64]) -> pd.DataFra
     return pd.DataFrame({"approximation": approximation[cell], "detail": detail[cell]}, hours.index)
 
 
-def principal_components(training: pd.DataFrame) -> npt.NDArray[np.float64]:
+def principal_components(training: pd.DataFrame) -> npt.NDArray[Any]:
     """The mean day, and below it the four main ways in which days differ from it."""
     from sklearn.decomposition import PCA
 
@@ -34,7 +36,7 @@ def principal_components(training: pd.DataFrame) -> npt.NDArray[np.float64]:
     return np.vstack([pca.mean_, pca.components_])
 
 
-def project(hours: pd.DataFrame, components: npt.NDArray[np.float64]) -> pd.DataFrame:
+def project(hours: pd.DataFrame, components: npt.NDArray[Any]) -> pd.DataFrame:
     """The day's 24 readings, as scores on the principal components."""
     days = _days(hours)
     scores = (days.to_numpy() - components[0]) @ components[1:].T

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from traceback import format_exception
 
 
 class NitlmError(Exception):
@@ -18,6 +19,13 @@ class SimulationError(NitlmError):
 
 class TransientError(NitlmError):
     """A failure that may pass, such as a killed process."""
+
+
+def explained(error: Exception) -> NitlmError:
+    """The error as a user should see it: any but our own is a fault to report."""
+    if isinstance(error, NitlmError):
+        return error
+    return NitlmError(f"a fault in nitlm itself\n{''.join(format_exception(error))}")
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

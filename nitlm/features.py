@@ -1,8 +1,8 @@
 """Input sets: which columns a model sees."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -13,10 +13,20 @@ from nitlm.errors import InputError
 from nitlm.series import WEATHER
 
 Mask = npt.NDArray[np.bool_]
-Array = npt.NDArray[np.float64]
+Array = npt.NDArray[np.floating[Any]]
+Integers = npt.NDArray[np.integer[Any]]
 CALENDAR = ("hour", "weekday", "day_off")
 # An optional series is used if this share of the training hours have it.
 PRESENT_SHARE = 0.5
+
+
+def columns_of(table: pd.DataFrame, names: Sequence[str]) -> Array:
+    """With NaN for one that is absent. It is several times as fast as selecting them in pandas."""
+    values = np.full((len(table), len(names)), np.nan, order="F")
+    for number, name in enumerate(names):
+        if name in table:
+            values[:, number] = table[name].to_numpy()
+    return values
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class InputSet:
 INPUT_SETS = {
     "load": InputSet(("total_kw",)),
     "calendar": InputSet(("total_kw", *CALENDAR)),
+    "outdoor": InputSet(("total_kw", *CALENDAR), if_present=WEATHER),
     "weather": InputSet(("total_kw", *CALENDAR), if_present=(*WEATHER, "zone_c")),
     "approach-1": InputSet(("total_kw", "outdoor_c", "humidity_pct", "hour", "weekday")),
     "approach-2": InputSet(("hour", "weekday"), derive=day_features.wavelet),
@@ -46,27 +57,37 @@ INPUT_SETS = {
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """An input set, fitted to training hours. A missing value takes their mean."""
+    """An input set, fitted to training hours. A missing value takes their mean.
+
+    With `as_read`, nothing is filled in or left out, and the site's area and weeks come too.
+    """
 
     inputs: str
     columns: list[str]
     means: Array
     learnt: Array
+    as_read: bool = False
 
     @classmethod
-    def learn(cls, inputs: str, training: pd.DataFrame) -> Self:
+    def learn(cls, inputs: str, training: pd.DataFrame, as_read: bool = False) -> Self:
         chosen = INPUT_SETS[inputs]
-        share = training.notna().mean()
+        if as_read and training.empty:
+            return cls(inputs, list(chosen.needs), np.empty(0), np.empty(0), as_read)
+        names = [*chosen.needs, *chosen.if_present]
+        share = dict(zip(names, (~np.isnan(columns_of(training, names))).mean(axis=0), strict=True))
         for name in chosen.needs:
-            if not share.get(name):
+            if not share[name]:
                 raise InputError(f"the input set {inputs} needs {name}, which training hours lack")
-        optional = [name for name in chosen.if_present if share.get(name, 0) >= PRESENT_SHARE]
+        optional = [name for name in chosen.if_present if share[name] >= PRESENT_SHARE]
         columns = [*chosen.needs, *optional]
-        means = np.nanmean(training[columns].to_numpy(float), axis=0)
-        return cls(inputs, columns, means, chosen.learn(training))
+        means = np.nanmean(columns_of(training, columns), axis=0)
+        return cls(inputs, columns, means, chosen.learn(training), as_read)
 
     def __call__(self, hours: pd.DataFrame) -> pd.DataFrame:
-        values = hours.reindex(columns=self.columns).to_numpy(float)
+        if self.as_read:
+            optional = self.columns if len(self.means) else INPUT_SETS[self.inputs].if_present
+            return hours.filter(list(dict.fromkeys([*self.columns, *optional, "area_m2", "week"])))
+        values = columns_of(hours, self.columns)
         table = pd.DataFrame(
             np.where(np.isnan(values), self.means, values), hours.index, self.columns
         )

@@ -10,6 +10,7 @@ from safetensors import numpy as safetensors
 
 from nitlm.errors import InputError
 from nitlm.features import Features
+from nitlm.intervals import Intervals
 from nitlm.models import make_model
 from nitlm.models.gate import Gate
 from nitlm.models.settings import ModelSettings
@@ -47,5 +48,6 @@ def loads(content: bytes) -> Splitter:
         "features": Features(**fields["features"]),
         "gate": Gate(**fields["gate"]),
         "estimator": make_model(fields["model"], ModelSettings()).restore(fields["estimator"]),
+        "intervals": fields.get("intervals") and Intervals(**fields["intervals"]),
     }
     return Splitter(**fields | pieces)

@@ -1,5 +1,6 @@
 """Protocols: which hours a model learns from, and which it is scored on."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +14,9 @@ from nitlm.fingerprint import fingerprint
 
 WEEK = pd.Timedelta(days=7)
 TEST_SHARE = 0.2
+HISTORY = pd.Timedelta(weeks=52)
+# Of the training days, for calibrating intervals.
+HELD_BACK_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +24,39 @@ class Fold:
     """One fit's data: a slice of `Site.hours`, and the rows to train and to score on.
 
     `hours["week"]` is the first local day of the week that a row's score counts towards.
+    `source` is the table that `hours` was cut from.
     """
 
     hours: pd.DataFrame
     train: Mask
     test: Mask
     is_holdout: bool = False
+    source: pd.DataFrame | None = None
+
+    @cached_property
+    def with_history(self) -> "Fold":
+        """With the readings of up to a year before its first estimate, but not their labels."""
+        if self.source is None:
+            return self
+        first = self.hours.index[int(self.test.argmax()) if self.test.any() else -1]
+        earlier = self.source.loc[first - HISTORY : self.hours.index[0]].iloc[:-1]
+        train, test = (np.pad(rows, (len(earlier), 0)) for rows in (self.train, self.test))
+        return Fold(pd.concat([earlier, self.hours]), train, test, self.is_holdout)
+
+    @cached_property
+    def trial(self) -> "Fold":
+        """The training hours, divided as the fold itself is: the last days are held back.
+
+        A holdout has no last days, and gives up scattered ones, or hours where it scores those.
+        """
+        day = self.hours["day"].to_numpy()
+        by_hours = self.is_holdout and np.isin(day[self.test], day[self.train]).any()
+        unit = np.arange(len(day)) if by_hours else day
+        units = np.unique(unit[self.train])
+        if self.is_holdout:
+            units = np.random.default_rng(0).permutation(units)
+        held = self.train & np.isin(unit, units[-math.ceil(HELD_BACK_SHARE * len(units)) :])
+        return Fold(self.hours, self.train & ~held, held, self.is_holdout)
 
     @property
     def starts(self) -> pd.Timestamp:
@@ -33,7 +64,7 @@ class Fold:
         return self.weeks(self.test)[0] if self.test.any() else self.hours["day"].iloc[-1]
 
     def weeks(self, rows: Mask) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(self.hours["week"][rows])
+        return pd.DatetimeIndex(self.hours["week"].to_numpy()[rows])
 
     @cached_property
     def scored_hours(self) -> str:
@@ -90,7 +121,8 @@ def rolling_weeks(
         if len(history) >= min(train_days, fewest_days or train_days):
             rows = (day >= history[0]) & (week <= start)
             scored = week[rows] == start
-            folds.append(Fold(hours[rows], labelled[rows] & ~scored, labelled[rows] & scored))
+            train, test = labelled[rows] & ~scored, labelled[rows] & scored
+            folds.append(Fold(hours[rows], train, test, source=hours))
     return folds
 
 
@@ -98,14 +130,14 @@ def frozen(
     hours: pd.DataFrame, parts: Sequence[str], first_day: date, train_days: int
 ) -> list[Fold]:
     """One fold: a campaign of `train_days` labelled days from `first_day`, and all that follows."""
-    hours = hours[hours["day"] >= pd.Timestamp(first_day)]
-    days = labelled_days(hours, parts)
+    rows = (hours["day"] >= pd.Timestamp(first_day)).to_numpy()
+    days = labelled_days(hours[rows], parts)
     if len(days) <= train_days:
         return []
     after = days[train_days - 1] + pd.Timedelta(days=1)
     hours, labelled = _prepared(hours, parts, after.date())
     scored = (hours["day"] >= after).to_numpy()
-    return [Fold(hours, labelled & ~scored, labelled & scored)]
+    return [Fold(hours[rows], (labelled & ~scored)[rows], (labelled & scored)[rows], source=hours)]
 
 
 def holdout(
@@ -126,5 +158,6 @@ def holdout(
 def latest_days(hours: pd.DataFrame, parts: Sequence[str], train_days: int) -> Fold:
     """What a live model trains on: the last `train_days` labelled days, with nothing to score."""
     days = labelled_days(hours, parts)[-train_days:]
-    hours, labelled = _prepared(hours[hours["day"].between(days[0], days[-1])], parts, days[0])
-    return Fold(hours, labelled, np.zeros_like(labelled))
+    hours, labelled = _prepared(hours, parts, days[0])
+    rows = hours["day"].between(days[0], days[-1]).to_numpy()
+    return Fold(hours[rows], labelled[rows], np.zeros(rows.sum(), bool), source=hours)

@@ -46,7 +46,7 @@ def suspects(readings: pd.DataFrame, timezone: str) -> list[Flag]:
         day = pd.DatetimeIndex(values.index).tz_convert(timezone).tz_localize(None).normalize()
         if quantity(series) == "power":
             checks = {
-                "spike": _power_spikes(values, day),
+                "spike": _power_spikes(values, day, series),
                 "negative": values < -0.01 * values.abs().quantile(0.95),
                 "stuck": _stuck_power(values, series),
                 "level shift": _level_shifts(values, day, series),
@@ -75,7 +75,9 @@ def _run_hours(values: "pd.Series[float]") -> "pd.Series[int]":
     return values.groupby(values.ne(values.shift()).cumsum()).transform("size")
 
 
-def _power_spikes(values: "pd.Series[float]", day: pd.DatetimeIndex) -> "pd.Series[bool]":
+def _power_spikes(
+    values: "pd.Series[float]", day: pd.DatetimeIndex, series: str
+) -> "pd.Series[bool]":
     peaks = values.groupby(day).max()
     high = peaks.quantile(0.9, interpolation="lower")
     nearby = peaks.rolling(29, center=True, min_periods=1).quantile(0.9, interpolation="lower")
@@ -84,7 +86,9 @@ def _power_spikes(values: "pd.Series[float]", day: pd.DatetimeIndex) -> "pd.Seri
         nearby[:] = high
     neighbours = np.fmax(values.shift(1), values.shift(-1))
     alone = (values > 1.5 * neighbours) & (values > 1.5 * nearby[day].to_numpy()) & (values > high)
-    far_above = values > 5 * peaks.quantile(0.95, interpolation="lower")
+    # A part may be idle for most of the year, but a whole building is not.
+    factor = 3 if series == TOTALS["electricity"] else 5
+    far_above = values > factor * peaks.quantile(0.95, interpolation="lower")
     same_hour = values.groupby(pd.DatetimeIndex(values.index).hour).transform(
         "quantile", 0.95, interpolation="lower"
     )

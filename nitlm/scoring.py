@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nitlm.features import Array, Mask
+from nitlm.features import Array
+from nitlm.splitter import Estimate
 
 
 def score(estimate_kw: Array, actual_kw: Array) -> dict[str, float]:
@@ -31,17 +32,30 @@ def _ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else np.nan
 
 
+def interval_score(low_kw: Array, high_kw: Array, actual_kw: Array) -> dict[str, float]:
+    """Hours in which a part is absent, and is said to be so for certain, would flatter these."""
+    judged = ((high_kw > 0) | (actual_kw > 0)) & ~np.isnan(high_kw)
+    covered = judged & (low_kw <= actual_kw) & (actual_kw <= high_kw)
+    return {
+        "coverage_pct": _ratio(100 * covered.sum(), judged.sum()),
+        "width_kw": _ratio((high_kw - low_kw)[judged].sum(), judged.sum()),
+    }
+
+
 def weekly_scores(
-    weeks: pd.Index, parts: tuple[str, ...], estimate_kw: Array, actual_kw: Array, unfamiliar: Mask
+    weeks: pd.Index, parts: list[str], estimate: Estimate, actual_kw: Array
 ) -> pd.DataFrame:
-    """A row for each week and part; the arrays have a row for each hour and a column per part."""
+    """A row for each week and part, over the hours that have every label."""
+    known = np.asarray(~np.isnan(actual_kw).any(axis=1))
     return pd.DataFrame(
         {
             "week_start": week.date(),
             "part": part,
-            "unfamiliar_hours": unfamiliar[weeks == week].sum(),
+            "unfamiliar_hours": estimate.unfamiliar[rows].sum(),
         }
-        | score(estimate_kw[weeks == week, column], actual_kw[weeks == week, column])
-        for week in weeks.unique()
-        for column, part in enumerate(parts)
+        | score(estimate.parts_kw[rows, n], actual_kw[rows, n])
+        | interval_score(estimate.low_kw[rows, n], estimate.high_kw[rows, n], actual_kw[rows, n])
+        for week in weeks[known].unique()
+        for rows in [known & (weeks == week)]
+        for n, part in enumerate(parts)
     )

@@ -28,6 +28,7 @@ class Site:
     holidays: frozenset[date] = frozenset()
     workdays: frozenset[date] = frozenset()
     person_w: float = PERSON_W
+    area_m2: float | None = None
 
     @property
     def is_metered(self) -> bool:
@@ -35,7 +36,7 @@ class Site:
 
     @cached_property
     def hours(self) -> pd.DataFrame:
-        """The hours with a meter reading: each series, the meter as `total_kw`, the calendar.
+        """The hours with a meter reading: each series, the meter as `total_kw`, area, calendar.
 
         Head counts give `occupant_kw`, and electricity that no sub-meter covers is `other_kw`.
         """
@@ -52,6 +53,8 @@ class Site:
             table["occupant_kw"] = table.get("occupant_kw", counted_kw).fillna(counted_kw)
         if self.kind == "electricity":
             table = _with_other(table)
+        if self.area_m2:
+            table["area_m2"] = float(self.area_m2)
         return table.join(local_calendar(table.index, self.timezone, self.holidays, self.workdays))
 
     @property

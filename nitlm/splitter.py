@@ -1,45 +1,33 @@
-"""A trained model with its features in front, and the gate and the meter behind."""
+"""A trained model with its features in front, and the gate, the meter and intervals behind."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.features import Array, Features, Mask
-from nitlm.fingerprint import derive_seed
-from nitlm.models import MODELS, make_model
-from nitlm.models.base import Estimator, Examples
+from nitlm.features import Array, Features, Mask, columns_of
+from nitlm.intervals import Intervals, signs
+from nitlm.models.base import Estimator, Opinion
 from nitlm.models.gate import Gate
-from nitlm.models.settings import ModelSettings
-from nitlm.protocols import Fold
 from nitlm.series import TOTALS, Kind
 from nitlm.site import Site
 
 # What makes an hour unfamiliar: lying this share of the training range beyond it.
 WATCHED = ("total_kw", "outdoor_c")
 MARGIN = 0.05
+BOUNDS = ("low", "high")
 
 
-@dataclass(frozen=True)
-class Method:
-    """Everything that decides a fit, apart from the data."""
+class Estimate(NamedTuple):
+    """The kW are by hour and part. `doubts` gives, for each reason, the hours not to be trusted."""
 
-    kind: Kind
-    parts: tuple[str, ...]
-    model: str
-    inputs: str
-    seed: int = 0
-    settings: ModelSettings = field(default_factory=ModelSettings)
-
-    @property
-    def settings_used(self) -> dict[str, object]:
-        """The settings that this model reads, so that changing another's retrains nothing."""
-        section = MODELS[self.model].section
-        if section is None:
-            return {}
-        return {"training": self.settings.training, **asdict(getattr(self.settings, section))}
+    parts_kw: Array
+    low_kw: Array
+    high_kw: Array
+    unfamiliar: Mask
+    doubts: dict[str, Mask]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,30 +42,61 @@ class Splitter:
     usual_kw: Array
     seen: Array
     estimator: Estimator
+    intervals: Intervals | None = None
+
+    def _opinion(self, hours: pd.DataFrame, rows: Mask) -> Opinion:
+        """The model need not have learnt the gated hours, so they are zero."""
+        shut = self.gate.shut(hours["total_kw"].to_numpy(float)[rows]).all(axis=1, keepdims=True)
+        answer = self.estimator(self.features(hours), rows)
+        opinion = answer if isinstance(answer, Opinion) else Opinion(answer)
+        return opinion._replace(parts_kw=np.where(shut & self.gate.firm, 0.0, opinion.parts_kw))
 
     def raw(self, hours: pd.DataFrame, rows: Mask) -> Array:
-        """The model's own output. It need not have learnt the gated hours, so they are zero."""
-        shut = self.gate.shut(hours["total_kw"].to_numpy(float)[rows]).all(axis=1, keepdims=True)
-        return np.where(shut, 0.0, self.estimator(self.features(hours), rows))
+        """The model's own output."""
+        return self._opinion(hours, rows).parts_kw
+
+    def judge(self, hours: pd.DataFrame, rows: Mask) -> tuple[Opinion, Array, Mask]:
+        """The final parts, the signs of their errors, and where the gate has not settled them."""
+        total_kw, opinion = hours["total_kw"].to_numpy(float)[rows], self._opinion(hours, rows)
+        parts_kw = self.gate.apply(total_kw, opinion.parts_kw)
+        if self.kind == "electricity":
+            parts_kw = add_up(parts_kw, total_kw, self.usual_kw)
+        unsettled = ~self.gate.shut(total_kw) | (parts_kw > 0)
+        final = opinion._replace(parts_kw=parts_kw)
+        return final, signs(parts_kw, total_kw, opinion.spread_kw), unsettled
+
+    def estimate(self, hours: pd.DataFrame, rows: Mask) -> Estimate:
+        """For these rows of `Site.hours`. Where it is in doubt, a part may be all of the meter."""
+        (parts_kw, half_kw, doubts), evidence, unsettled = self.judge(hours, rows)
+        if self.intervals:
+            half_kw = self.intervals.half_width_kw(evidence) * unsettled
+        if half_kw is None:
+            half_kw = np.full_like(parts_kw, np.nan)
+        whole_kw = np.maximum(columns_of(hours, ["total_kw"])[rows], parts_kw)
+        doubted = np.any([np.zeros(len(parts_kw), bool), *doubts.values()], axis=0)
+        low_kw = np.where(doubted[:, None], 0, (parts_kw - half_kw).clip(0))
+        high_kw = np.where(doubted[:, None], whole_kw, parts_kw + half_kw)
+        if self.kind == "electricity":
+            high_kw = np.minimum(high_kw, whole_kw)
+        return Estimate(parts_kw, low_kw, high_kw, self.unfamiliar(hours[rows]) | doubted, doubts)
 
     def split(self, hours: pd.DataFrame, rows: Mask) -> Array:
         """kW for these rows of `Site.hours`, with a column for each part."""
-        total_kw = hours["total_kw"].to_numpy(float)[rows]
-        parts_kw = self.gate.apply(total_kw, self.raw(hours, rows))
-        return add_up(parts_kw, total_kw, self.usual_kw) if self.kind == "electricity" else parts_kw
+        return self.judge(hours, rows)[0].parts_kw
 
     def unfamiliar(self, hours: pd.DataFrame) -> Mask:
         """Hours with a load or an outdoor temperature beyond training's, or an input missing."""
         low, high = self.seen
-        values, margin = hours.reindex(columns=WATCHED).to_numpy(float), MARGIN * (high - low)
+        values, margin = columns_of(hours, WATCHED), MARGIN * (high - low)
         beyond = (values < low - margin) | (values > high + margin)
-        missing = hours.reindex(columns=self.features.columns).isna().to_numpy()
+        missing = np.isnan(columns_of(hours, self.features.columns))
         return np.asarray(beyond.any(axis=1) | missing.any(axis=1))
 
     def table(self, site: Site, times: pd.Index | None = None) -> pd.DataFrame:
-        """The meter, its parts and `unfamiliar`, by local time, for all of a site or these hours.
+        """The meter, its parts, their bounds and `unfamiliar`, by local time, for a site's hours.
 
-        A cooling meter also gets a head count. An hour with no reading has no estimate.
+        A cooling meter also gets a head count. An hour with no reading has no estimate, and one
+        in doubt has only bounds; `attrs["doubts"]` says why.
         """
         if site.kind != self.kind:
             raise InputError(f"the model splits {self.kind}, and this is a {site.kind} meter")
@@ -88,12 +107,20 @@ class Splitter:
         if lacking.any():
             names = ", ".join(lacking.index[lacking])
             raise InputError(f"the model reads {names}, which most of these hours lack")
-        table = pd.DataFrame(self.split(hours, rows), hours.index[rows], self.parts)
+        estimate = self.estimate(hours, rows)
+        table = pd.DataFrame(estimate.parts_kw, hours.index[rows], self.parts)
+        for doubted in estimate.doubts.values():
+            table[doubted] = np.nan
         table.insert(0, TOTALS[self.kind], hours["total_kw"])
         if "occupant_kw" in table:
             table["occupants"] = (1000 * table["occupant_kw"] / site.person_w).round(1)
-        table["unfamiliar"] = pd.Series(self.unfamiliar(hours[rows]), table.index).astype("Int8")
-        return table.reindex(times).tz_convert(site.timezone).rename_axis("time")
+        for column, part in enumerate(self.parts):
+            for bound, values_kw in zip(BOUNDS, (estimate.low_kw, estimate.high_kw), strict=True):
+                table[f"{part}_{bound}"] = values_kw[:, column]
+        table["unfamiliar"] = pd.Series(estimate.unfamiliar, table.index).astype("Int8")
+        table = table.reindex(times).tz_convert(site.timezone).rename_axis("time")
+        table.attrs["doubts"] = list(estimate.doubts)
+        return table
 
 
 def add_up(parts_kw: Array, total_kw: Array, usual_kw: Array) -> Array:
@@ -101,25 +128,3 @@ def add_up(parts_kw: Array, total_kw: Array, usual_kw: Array) -> Array:
     usual_kw = usual_kw if usual_kw.any() else np.ones_like(usual_kw)
     weights = np.where(parts_kw.any(axis=1, keepdims=True), parts_kw, usual_kw)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True) * total_kw.clip(0)[:, None])
-
-
-def train(method: Method, folds: Sequence[Fold]) -> list[Splitter]:
-    """Train from scratch on each fold. A fold's result is the same alone as among others."""
-    batch, around = [], []
-    for fold in folds:
-        training = fold.hours[fold.train]
-        total_kw = fold.hours["total_kw"].to_numpy(float)
-        labels_kw = np.where(fold.train[:, None], fold.hours[list(method.parts)], np.nan)
-        features = Features.learn(method.inputs, training)
-        gate = Gate.learn(total_kw[fold.train], labels_kw[fold.train])
-        watched = training.reindex(columns=WATCHED)
-        seen = np.array([watched.min(), watched.max()], dtype=float)
-        around.append((features, gate, labels_kw[fold.train].mean(axis=0).clip(0), seen))
-        gated = np.asarray(gate.shut(total_kw).all(axis=1))
-        seed = derive_seed(method.seed, fold.starts)
-        batch.append(Examples(method.kind, features(fold.hours), labels_kw, gated, seed))
-    estimators = make_model(method.model, method.settings).fit(batch)
-    return [
-        Splitter(method.kind, list(method.parts), method.model, *pieces, estimator)
-        for pieces, estimator in zip(around, estimators, strict=True)
-    ]

@@ -57,13 +57,16 @@ def retrain(
     train_days: o.TrainDays = None,
     seed: o.Seed = None,
 ) -> None:
-    """Train each site's best model on its latest labels, and make it the live one."""
-    from nitlm.results.frames import labelled_sites
+    """Train each site's best model on its latest labels, and make it the live one.
+
+    A site with no labels gets the pretrained model, and one with under three weeks the finetuned.
+    """
+    from nitlm.results.frames import metered_sites
     from nitlm_cli.model import print_models
 
-    sites = site or labelled_sites()
+    sites = site or metered_sites()
     if not sites:
-        raise InputError("no site has both a meter and parts; `nitlm import` makes one")
+        raise InputError("no site has a meter; `nitlm import` makes one")
     experiment = _experiment(
         sites, models=o.listed(model), inputs=o.listed(inputs), train_days=train_days, seed=seed
     )

@@ -1,19 +1,29 @@
 """`nitlm disaggregate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
 from nitlm.errors import InputError
 from nitlm_cli import options as o
 
+if TYPE_CHECKING:
+    from nitlm.measured.disaggregate import Disaggregated
+
 
 def disaggregate(
     context: Context,
     file: Annotated[Path, Argument(help="The meter's readings, in any form that import reads.")],
-    site: Annotated[str, Option(help="The site whose live model to use.")],
     out: Annotated[Path, Option(help="The file to write: .csv, .xlsx or .parquet.")],
+    site: Annotated[str | None, Option(help="Use this site's live model and history.")] = None,
+    timezone: o.Timezone = None,
+    area: o.Area = None,
+    country: o.Country = None,
+    kind: Annotated[
+        str | None, Option(help="cooling or electricity, if the header is silent.")
+    ] = None,
+    report: Annotated[Path | None, Option(help="The report; else beside --out, as .html.")] = None,
     weather: Annotated[Path | None, Option(help="A table of weather for the same hours.")] = None,
     weather_column: o.Columns = None,
     column: o.Columns = None,
@@ -28,49 +38,90 @@ def disaggregate(
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
 ) -> None:
-    """Split new readings into their parts, hour by hour. Nothing is stored."""
+    """Split a meter into hourly parts, with 90% intervals and a report. Nothing is stored.
+
+    It needs no labels and no set-up, only --timezone; give --area and --country if you can.
+    """
+    from nitlm.files import replacing
     from nitlm.measured.disaggregate import disaggregate as split_file
+    from nitlm.report import render_split
     from nitlm.writer import check_format, write_series
-    from nitlm_cli.summary import local, print_export
-    from nitlm_cli.tables import print_table
+    from nitlm_cli.summary import print_export
 
     check_format(out)
-    if out.exists() and any(
-        given and given.exists() and out.samefile(given) for given in (file, weather)
+    report = report or out.with_suffix(".html")
+    for option, path, others in (
+        ("--out", out, (file, weather)),
+        ("--report", report, (file, weather, out)),
     ):
-        raise InputError(f"--out: {out} is also the input, which would be lost")
-    weather_options = o.read_options({"column": weather_column, "dates": dates})
-    split = split_file(file, site, o.read_options(context.params), weather, weather_options)
-    write_series(split.parts, out)
+        if any(
+            other and (path.samefile(other) if path.exists() and other.exists() else path == other)
+            for other in others
+        ):
+            raise InputError(
+                f"{option}: {path} is also the input or the output, which would be lost"
+            )
+    done = split_file(
+        file,
+        site,
+        o.read_options(context.params),
+        weather,
+        o.read_options({"column": weather_column, "dates": dates}),
+        {"timezone": timezone, "area_m2": area, "country": country, "kind": kind},
+    )
+    with replacing(report) as draft:
+        draft.write_text(render_split(done.split), encoding="utf-8")
+        write_series(done.parts, out)
+    print_export(done.export, done.details.timezone)
+    _print_split(done)
+    print(f"Written: {out}\nReport: {report}")
 
-    model, parts, timezone = split.model, split.parts, split.timezone
-    print_export(split.export, timezone)
-    first, last = (local(model[f"train_{end}_utc"], timezone)[:10] for end in ("first", "last"))
-    print(
-        f"\nSplit by model {model['id']}: {model['model']} on {model['inputs']} inputs, "
-        f"trained on {first} to {last}"
-    )
-    energy_kwh = parts.sum()
-    print_table(
-        ["part", "kWh", "share %", "verdict", "pooled MRE %\nin backtest", "lookup's"],
-        [
-            [
-                v["part"],
-                energy_kwh[v["part"]],
-                100 * energy_kwh[v["part"]] / (energy_kwh.iloc[0] or float("nan")),
-                v["verdict"],
-                v["pooled_mre_pct"],
-                v["lookup_pooled_mre_pct"],
-            ]
-            for v in model["verdicts"]
-            if v["part"] in parts
-        ],
-        digits=1,
-    )
-    if unfamiliar := parts["unfamiliar"].sum():
+
+def _print_split(done: "Disaggregated") -> None:
+    import pandas as pd
+
+    from nitlm_cli.summary import LISTED, local
+    from nitlm_cli.tables import print_table
+
+    split, model, timezone = done.split, done.model, done.details.timezone
+    for flag in done.suspects[:LISTED]:
         print(
-            f"{unfamiliar:,} of {parts['unfamiliar'].count():,} hours lie outside the weather or "
-            "load that the model was trained on. They are marked `unfamiliar`, and may be far "
-            "less accurate."
+            f"Not split, as a suspected {flag.kind}: {local(flag.first, timezone)} to "
+            f"{local(flag.last, timezone)}"
         )
-    print(f"Written: {out}")
+    if split.model == "pretrained":
+        print(
+            f"\nSplit with no labels, by the pretrained model, from "
+            f"{', '.join(['the meter', *done.context])}"
+        )
+        if not split.area_m2:
+            print("With no --area it is less accurate, and cannot notice a wrong unit.")
+    else:
+        first, last = (local(model[f"train_{end}_utc"], timezone)[:10] for end in ("first", "last"))
+        print(
+            f"\nSplit by model {model['id']}: {model['model']} on {model['inputs']} inputs, "
+            f"trained on {first} to {last}"
+        )
+    for doubt in split.doubts:
+        print(f"Unlike any building that the model was trained on: {doubt}.")
+    if split.doubts:
+        print("Those hours get no estimates, only bounds from nothing to the whole meter.")
+    if split.table[split.parts].count().any():
+        energy = split.energy
+        ranges = [f"{row.low_pct:.0f} to {row.high_pct:.0f}" for row in energy.itertuples()]
+        table = energy.assign(range=ranges)
+        headings = {"part": "part", "kwh": "kWh", "share_pct": "share %", "range": "range %"}
+        if model.get("verdicts"):
+            table = table.merge(pd.DataFrame(model["verdicts"]), "left", "part")
+            headings |= {
+                "verdict": "verdict",
+                "pooled_mre_pct": "pooled MRE %\nin backtest",
+                "lookup_pooled_mre_pct": "lookup's",
+            }
+        print_table(list(headings.values()), table[list(headings)].to_numpy().tolist(), digits=1)
+    if (unfamiliar := split.table["unfamiliar"].sum()) and not split.doubts:
+        print(
+            f"{unfamiliar:,} of {split.table['unfamiliar'].count():,} hours lie outside the "
+            "weather or load that the model was trained on. They are marked `unfamiliar`, and may "
+            "be far less accurate."
+        )

@@ -19,6 +19,8 @@ RANKING = {
     "mae_w_m2": "MAE\nW/m²",
     "rmse_w_m2": "RMSE\nW/m²",
     "f_score": "F-score",
+    "coverage_pct": "90% interval\ncovers %",
+    "width_kw": "width\nkW",
     "fit_s": "fit s",
 }
 BY_SITE = {
@@ -38,6 +40,14 @@ VERDICTS = {
     "weeks": "weeks",
     "unfamiliar_pct": "unfamiliar\nhours %",
 }
+EFFECTS = {
+    "factor": "factor",
+    "best": "best",
+    "worst": "worst",
+    "effect_pct": "more error\nat worst %",
+    "low_pct": "90% interval\nfrom",
+    "high_pct": "to",
+}
 SITES_LISTED = 20
 
 
@@ -48,7 +58,9 @@ def print_leaderboard(names: Collection[str], protocols: Collection[str] | None 
     measured = sites["study"] == MEASURED
     if not measured.all():
         print(f"\nWeather: {'; '.join(sites['station'].dropna().unique())}")
-        _print_ranking(Results(sites[~measured]), protocols)
+        simulated = Results(sites[~measured])
+        _print_ranking(simulated, protocols)
+        _print_effects(simulated.effects)
     for name in sites.index[measured]:
         results = Results(sites.loc[[name]])
         _print_ranking(results, protocols)
@@ -58,6 +70,15 @@ def print_leaderboard(names: Collection[str], protocols: Collection[str] | None 
                 print(f"\nVerdicts, {protocol}, for {model} on {inputs} inputs")
                 print_verdicts(rows)
     return not sites.empty
+
+
+def _print_effects(effects: pd.DataFrame) -> None:
+    """For the best model alone; the report has the others."""
+    for (model, inputs), rows in (
+        list(effects.groupby(ENTRANT, sort=False))[:1] if len(effects) else ()
+    ):
+        print(f"\nFactors, for {model} on {inputs} inputs")
+        _print(rows, EFFECTS, digits=0)
 
 
 def print_verdicts(verdicts: pd.DataFrame) -> None:

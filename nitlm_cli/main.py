@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import sys
 
 import typer
@@ -11,6 +12,7 @@ from nitlm_cli import (
     importing,
     model,
     portfolio,
+    pretrain,
     query,
     report,
     sample,
@@ -33,6 +35,7 @@ app.command()(backtest.retrain)
 app.command()(backtest.weekly)
 app.command()(disaggregate.disaggregate)
 app.command()(portfolio.portfolio)
+app.command()(pretrain.pretrain)
 app.command()(report.report)
 app.command()(query.query)
 app.command()(sample.sample)
@@ -45,6 +48,8 @@ app.add_typer(model.app, name="model")
 
 
 def main() -> None:
+    # At the default, collecting garbage takes a fifth of the time that the imports do.
+    gc.set_threshold(100_000)
     try:
         app()
     except NitlmError as error:

@@ -17,7 +17,7 @@ Seed = Annotated[int | None, Option(help="Decides every random draw.")]
 TrainDays = Annotated[int | None, Option(help="Labelled days to train on; 56 if left out.")]
 
 Timezone = Annotated[str | None, Option(help="The site's, such as Europe/Vienna.")]
-Area = Annotated[float | None, Option(metavar="M2", help="Floor area, for figures per m².")]
+Area = Annotated[float | None, Option(metavar="M2", help="The floor area that the meter serves.")]
 Country = Annotated[str | None, Option(metavar="CC", help="For public holidays, such as AT.")]
 Kind = Annotated[str | None, Option(help="cooling or electricity, where a site has both meters.")]
 

@@ -17,7 +17,7 @@ def portfolio(
     from nitlm.measured.portfolio import import_portfolio, load_portfolio
     from nitlm.report import write_report
     from nitlm.results import Results
-    from nitlm.results.frames import labelled_sites, scored_sites
+    from nitlm.results.frames import metered_sites, scored_sites
     from nitlm_cli.backtest import run_on_sites
     from nitlm_cli.leaderboard import print_leaderboard
     from nitlm_cli.summary import print_import
@@ -29,7 +29,7 @@ def portfolio(
         else:
             print_import(outcome)
 
-    labelled = set(labelled_sites())
+    labelled = set(metered_sites(with_labels=True))
     names = [site.name for site in plan.sites if site.name in labelled]
     for site in plan.sites:
         if site.name not in labelled and not import_only:

@@ -3,10 +3,9 @@
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 from rich.console import Console
@@ -17,7 +16,8 @@ from flows.embedded import prefect_api
 from flows.jobs import Job
 from flows.progress import stages_of
 from nitlm.errors import InputError, NitlmError
-from nitlm.pipeline import runs
+from nitlm.pipeline import recipes, runs
+from nitlm.repeating import repeating
 from tasks.workers import workers
 
 OUTAGE_S = 300
@@ -33,25 +33,30 @@ def run_flow(job: Job, run_id: int) -> NitlmError | None:
         if os.environ.get("NITLM_SERVER_URL"):
             raise InputError(f"the service at {url} uses another store than NITLM_DATABASE_URL")
         url = None
+    if url:
+        use_server(url)
+    # A sweep with nothing to do needs no worker, and handing it to one would take most of its time.
+    has_work = job != "sweep" or not recipes.is_stored(run_id)
     try:
         with _bars(run_id):
-            _on_service(url, job, run_id) if url else _here(job, run_id)
+            _on_service(url, job, run_id) if url and has_work else _here(job, run_id, has_work)
     except NitlmError as error:
         return error
     return None
 
 
-def _here(job: Job, run_id: int) -> None:
-    # The workers start while Prefect does.
-    with nullcontext() if os.environ.get("NITLM_DASK_ADDRESS") else workers(), prefect_api():
-        from flows.coordinate import command
+def _here(job: Job, run_id: int, has_work: bool) -> None:
+    with workers() as pool:
+        if pool and has_work:
+            pool.start()  # While Prefect does.
+        with prefect_api():
+            from flows.coordinate import command
 
-        state = command(job, run_id, return_state=True)
+            state = command(job, run_id, return_state=True)
     state.result()
 
 
 def _on_service(url: str, job: Job, run_id: int) -> None:
-    use_server(url)
     from flows.remote import POLL_S, Remote
 
     remote = Remote.start(
@@ -90,7 +95,6 @@ def _bars(run_id: int) -> Iterator[None]:
         console=Console(stderr=True),
     )
     bars: dict[str, TaskID] = {}
-    over = threading.Event()
 
     def show() -> None:
         with suppress(NitlmError):
@@ -104,16 +108,5 @@ def _bars(run_id: int) -> Iterator[None]:
                     bars[stage.name], total=stage.tasks, completed=stage.finished, tally=tally
                 )
 
-    def keep_showing() -> None:
-        while not over.wait(0.5):
-            show()
-
-    thread = threading.Thread(target=keep_showing, daemon=True)
-    with progress:
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
-            show()
+    with progress, repeating(show, 0.5):
+        yield

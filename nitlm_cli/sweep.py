@@ -12,7 +12,7 @@ Option = typer.Option
 
 
 def sweep(
-    study: Annotated[str, typer.Argument(help="demo, offices, tower, or a TOML file.")],
+    study: Annotated[str, typer.Argument(help="demo, offices, tower, factors, or a TOML file.")],
     building: Annotated[list[str] | None, Option(help="Only this building; repeatable.")] = None,
     floor: Annotated[list[int] | None, Option(help="Only this floor level; repeatable.")] = None,
     year: Annotated[

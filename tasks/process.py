@@ -3,12 +3,12 @@
 A standard process pool will not do: it cannot stop running work, and one death breaks all of it.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
 import tempfile
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -17,7 +17,7 @@ from typing import TypeVar
 
 import psutil
 
-from nitlm.errors import NitlmError, TransientError
+from nitlm.errors import NitlmError, TransientError, explained
 
 T = TypeVar("T")
 
@@ -84,6 +84,7 @@ def _kill_family(parent: psutil.Process) -> None:
 def _serve(pipe: Connection, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # As in the command.
     tempfile.tempdir = scratch
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     import_module("nitlm.pipeline.backtest")  # While the parent is still starting.
@@ -92,10 +93,8 @@ def _serve(pipe: Connection, scratch: str) -> None:
             function, arguments = pipe.recv()
             try:
                 answer = function(*arguments)
-            except NitlmError as error:
-                answer = error
-            except Exception:
-                answer = NitlmError(f"a fault in nitlm itself\n{traceback.format_exc()}")
+            except Exception as error:
+                answer = explained(error)
             pipe.send(answer)
 
 

@@ -8,7 +8,19 @@ from prefect.states import Completed
 
 from nitlm.errors import TransientError
 from nitlm.models import MODELS
-from nitlm.pipeline import Work, backtest, inbox, report, retrain, runs, simulate, weekly
+from nitlm.pipeline import (
+    Work,
+    backtest,
+    inbox,
+    pretrain,
+    recipes,
+    report,
+    retrain,
+    runs,
+    simulate,
+    weekly,
+)
+from nitlm.series import Kind
 from tasks import workers
 
 
@@ -33,30 +45,34 @@ def _finished(work: Work, **answer: object) -> Any:
 
 @task(task_run_name="simulate {simulation} {year}", **POLICY)
 def simulate_year(run_id: int, simulation: str, year: int) -> Any:
+    if stored := recipes.simulated(run_id, simulation, year):
+        return _finished(Work(cached=1), sources=stored)
     sources, work = workers.call(simulate.simulate_year, run_id, simulation, year)
     return _finished(work, sources=sources)
 
 
 @task(task_run_name="assemble {site}", **POLICY)
-def assemble_site(run_id: int, simulation: str, site: str, source_ids: list[int]) -> None:
-    simulate.assemble_site(run_id, simulation, site, source_ids)
+def assemble_site(run_id: int, site: str, source_ids: list[int]) -> None:
+    simulate.assemble_site(run_id, site, source_ids)
 
 
 @task(task_run_name="plan {site}", **POLICY)
-def plan_site(run_id: int, site: str) -> list[tuple[str, str, str]]:
-    return workers.call(backtest.plan_site, run_id, site)
+def plan_site(run_id: int, site: str, protocols: list[str] | None) -> list[tuple[str, str, str]]:
+    return workers.call(backtest.plan_site, run_id, site, protocols)
 
 
-@task(task_run_name="backtest {site} {model} {inputs} {protocol}", **POLICY)
-def backtest_site(run_id: int, site: str, protocol: str, model: str, inputs: str) -> Any:
-    arguments = run_id, site, protocol, model, inputs
-    uses_gpu = MODELS[model].uses_gpu
-    return _finished(workers.call(backtest.backtest_site, *arguments, uses_gpu=uses_gpu))
+@task(task_run_name="backtest {label} {key[1]} {key[2]} {key[0]}", **POLICY)
+def backtest_sites(run_id: int, label: str, sites: list[str], key: tuple[str, str, str]) -> Any:
+    stored, work, faults = recipes.scored(run_id, sites, key), Work(), dict[str, str]()
+    if left := [site for site in sites if site not in stored]:
+        uses_gpu = MODELS[key[1]].uses_gpu
+        work, faults = workers.call(backtest.backtest_sites, run_id, left, key, uses_gpu=uses_gpu)
+    return _finished(Work(work.done, work.cached + sum(stored.values())), faults=faults)
 
 
 @task(task_run_name="check ranking of {site}", **POLICY)
-def is_ranked(run_id: int, site: str) -> bool:
-    return retrain.is_ranked(run_id, site)
+def unranked_protocols(run_id: int, site: str) -> list[str]:
+    return retrain.unranked_protocols(run_id, site)
 
 
 @task(task_run_name="retrain {site}", **POLICY)
@@ -80,10 +96,20 @@ def import_inbox(site: str) -> None:
 
 
 @task(task_run_name="check live model of {site}", **POLICY)
-def needs_first_model(site: str) -> bool:
-    return weekly.needs_first_model(site)
+def needs_choice(site: str) -> bool:
+    return weekly.needs_choice(site)
 
 
 @task(task_run_name="weeks of {site}", **POLICY)
 def serve_weeks(run_id: int, site: str) -> Any:
     return _finished(workers.call(weekly.serve_weeks, run_id, site, uses_gpu=True))
+
+
+@task(task_run_name="simulate district {district}", **POLICY)
+def simulate_district(run_id: int, district: str) -> Any:
+    return _finished(workers.call(pretrain.simulate_district, run_id, district))
+
+
+@task(task_run_name="pretrain for {kind}", **POLICY)
+def train_network(run_id: int, kind: Kind) -> Any:
+    return _finished(workers.call(pretrain.train_network, run_id, kind, uses_gpu=True))

@@ -8,7 +8,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from importlib import import_module
+from importlib.metadata import version
 from queue import Queue
 from typing import TypeVar
 
@@ -21,6 +23,7 @@ from tasks.process import WorkerProcess
 T = TypeVar("T")
 
 BYTES_PER_WORKER = 2**30
+DASK_LANES = 64
 
 
 def worker_count() -> int:
@@ -31,6 +34,10 @@ def worker_count() -> int:
         return int(setting)
     affordable = psutil.virtual_memory().available // BYTES_PER_WORKER
     return max(1, min(int(joblib.cpu_count()), affordable))
+
+
+def dask_address() -> str | None:
+    return os.environ.get("NITLM_DASK_ADDRESS") or None
 
 
 def _has_cuda() -> bool:
@@ -44,15 +51,20 @@ class Workers:
         self._cpu: Queue[WorkerProcess] = Queue()
         self._gpu.put(self._all[0])
         for worker in self._all[1:]:
-            worker.start()
             self._cpu.put(worker)
-        self._cuda: bool | None = None
+
+    def start(self) -> None:
+        """Otherwise each starts when it is first needed."""
+        for worker in self._all[1:]:
+            worker.start()
+
+    @cached_property
+    def has_cuda(self) -> bool:
+        return not version("torch").endswith("+cpu") and self.call(_has_cuda)
 
     def call(self, function: Callable[..., T], *arguments: object, uses_gpu: bool = False) -> T:
         """Run `function` in a free worker. A GPU has a worker of its own, and one job at a time."""
-        if uses_gpu and self._cuda is None:
-            self._cuda = self.call(_has_cuda)
-        idle = self._gpu if uses_gpu and self._cuda else self._cpu
+        idle = self._gpu if uses_gpu and self.has_cuda else self._cpu
         worker = idle.get()
         try:
             return worker.call(function, *arguments)
@@ -73,12 +85,24 @@ def call(function: Callable[..., T], *arguments: object, uses_gpu: bool = False)
     return pool.call(function, *arguments, uses_gpu=uses_gpu) if pool else function(*arguments)
 
 
+def lanes(uses_gpu: bool) -> int:
+    """How many such calls run at once; a Dask cluster is taken to run many."""
+    pool = _current.get(None)
+    if pool is None:
+        return DASK_LANES
+    return 1 if uses_gpu and pool.has_cuda else worker_count()
+
+
 @contextmanager
-def workers() -> Iterator[Workers]:
+def workers() -> Iterator[Workers | None]:
     """The workers of this run, started by the outermost block. Leaving any block ends them.
 
     So a command can have them start while Prefect does, and a flow can still stop them at once.
+    With a Dask cluster there are none.
     """
+    if dask_address():
+        yield None
+        return
     pool = _current.get(None) or Workers(worker_count())
     token = _current.set(pool)
     try:

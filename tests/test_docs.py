@@ -1,14 +1,19 @@
 import re
 import runpy
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
+from nitlm import api
 from nitlm.measured.importing import import_file
+from nitlm.models import MODELS, Entry
 from nitlm.pipeline import runs, weekly
 from nitlm.study.experiment import SiteExperiment
 from nitlm.study.load import load_study
 from tests.support.exports import DETAILS, building, run_backtest, run_retrain
+from tests.support.sites import cooling_site
 from tests.support.studies import rows, run_study, write
 
 ROOT = Path(__file__).parents[1]
@@ -50,3 +55,13 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_model_of_the_how_to_works(monkeypatch):
+    [source] = [block for block in blocks("python") if "class Linear" in block]
+    monkeypatch.setitem(sys.modules, "linear", module := ModuleType("linear"))
+    exec(source, vars(module))
+    monkeypatch.setitem(MODELS, "linear", Entry("linear:Linear"))
+    site = cooling_site()
+    parts = api.loads(api.dumps(api.fit(site, "linear", "load"))).table(site)
+    assert (parts["occupant_kw"] - site.readings["occupant_kw"]).abs().mean() < 1

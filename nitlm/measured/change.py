@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from nitlm.errors import InputError
+from nitlm.models import MODELS
 from nitlm.store import results, sites, tables
 from nitlm.store.database import writing
 from nitlm.store.sites import StoredSite
@@ -77,7 +78,12 @@ def changing(
         columns = {"study": MEASURED, "version": stored.version, "layouts": change.layouts}
         sites.save(connection, name, change.details, **columns)
         changed = None if before is None else differing_hours(before, _hours(connection, name))
-        if changed is None or len(changed):
+        resized = change.details.area_m2 != stored.details.area_m2
+        if resized:  # Only the pretrained models read the area.
+            readers = [name for name, entry in MODELS.items() if entry.pretrained]
+            result = tables.result.c
+            results.retire(connection, (result.site_id == stored.id) & result.model.in_(readers))
+        if changed is None or len(changed) or resized:
             sites.save(connection, name, change.details, **columns | {"version": uuid4().hex})
         if changed is not None and len(changed):
             change.stale_weeks = results.withdraw(connection, stored.id, changed)
@@ -86,7 +92,9 @@ def changing(
 def _hours(connection: Connection, name: str) -> pd.DataFrame:
     site = sites.load(connection, sites.get(connection, name))
     return (
-        site.hours.drop(columns="day").astype(float) if site.is_metered else site.readings.iloc[:0]
+        site.hours.drop(columns=["day", "area_m2"], errors="ignore").astype(float)
+        if site.is_metered
+        else site.readings.iloc[:0]
     )
 
 

@@ -1,67 +1,118 @@
-"""Splitting a file of new readings with a site's live model."""
+"""Splitting a file of readings: with a site's live model, or else with the pretrained one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from nitlm import model_file
+from nitlm import model_file, quality
 from nitlm.errors import InputError
+from nitlm.measured.change import details_for
 from nitlm.measured.importing import read_for_site
+from nitlm.protocols import HISTORY
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export
-from nitlm.series import TOTALS
+from nitlm.results.split import Split
+from nitlm.series import CONTEXT, TOTALS
 from nitlm.store import live_models, sites
 from nitlm.store.database import reading
+from nitlm.study.experiment import Experiment
+from nitlm.study.problems import validate
+from nitlm.study.site_details import SiteDetails, kind_of
+from nitlm.training import train
+
+Source = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
-    """`parts` is `Splitter.table` for each hour of the file. `model` is its row in the store."""
+class Disaggregated:
+    """`model` is the live model's row in the store, if one was used. `suspects` were left out."""
 
     export: Export
-    parts: pd.DataFrame
+    split: Split
+    details: SiteDetails
     model: dict[str, Any]
-    timezone: str
+    suspects: list[quality.Flag]
+    context: list[str]
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        return self.split.table
 
 
 def disaggregate(
-    source: str | Path | pd.DataFrame,
-    name: str,
-    options: ReadOptions,
-    weather: str | Path | None = None,
+    source: Source,
+    name: str | None = None,
+    options: ReadOptions | None = None,
+    weather: Source | None = None,
     weather_options: ReadOptions | None = None,
-) -> Split:
-    """The site's own readings give the hours before the file, and any weather that it lacks."""
-    with reading() as connection:
-        stored = sites.get(connection, name)
-        model = live_models.live(connection, stored.id)
-        if not model:
-            raise InputError(f"{name} has no live model; run `nitlm retrain --site {name}`")
-        known = sites.load(connection, stored).readings
-    splitter, timezone = model_file.loads(model["content"]), stored.details.timezone
-    total = TOTALS[splitter.kind]
-    _, export = read_for_site(source, stored, timezone, options, total)
+    details: Mapping[str, object] | None = None,
+) -> Disaggregated:
+    """A site's own readings give the hours before the file, and any weather that it lacks.
+
+    With no site the store is not touched, and `details` must have the time zone.
+    """
+    given = {key: value for key, value in (details or {}).items() if value is not None}
+    stored, model, known = None, {}, None
+    if name is not None:
+        with reading() as connection:
+            stored = sites.get(connection, name)
+            model, known = (
+                live_models.live(connection, stored.id),
+                sites.load(connection, stored).readings,
+            )
+        about = details_for(name, stored, given) if given else stored.details
+    elif "timezone" in given:
+        about = validate(SiteDetails, given)
+    else:
+        raise InputError(
+            "give the building's time zone, such as --timezone Asia/Tokyo, or a --site"
+        )
+    splitter = model_file.loads(model["content"]) if model else None
+    kind = splitter.kind if splitter else about.kind
+
+    _, export = read_for_site(
+        source, stored, about.timezone, options or ReadOptions(), TOTALS[kind] if kind else ""
+    )
     new = export.readings
+    total = TOTALS[kind := kind or kind_of(new) or "electricity"]
     if total not in new or not new[total].count():
         raise InputError(
             f'{export.name}: it has no readings of {total}; give --column "HEADER={total}"'
         )
-
-    context = known[new.index[0] - pd.Timedelta(days=8) : new.index[-1]]
-    if weather:
+    readings = new
+    if weather is not None:
         _, outside = read_for_site(
-            weather, stored, timezone, weather_options or ReadOptions(), None
+            weather, stored, about.timezone, weather_options or ReadOptions(), None
         )
-        context = outside.readings.drop(columns=total, errors="ignore").combine_first(context)
-    readings = new.combine_first(context)
-    readings.loc[new.index, total] = new[total]  # A gap in the file stays one.
-    details = stored.details.model_copy(update={"kind": splitter.kind})
+        beside = outside.readings.filter(list(CONTEXT)).reindex(new.index)
+        if not beside.count().any():
+            raise InputError(f"{outside.name}: it has no weather for the hours of {export.name}")
+        readings = readings.combine_first(outside.readings.filter(list(CONTEXT)))
+    if known is not None and len(known):
+        readings = readings.combine_first(known[new.index[0] - HISTORY : new.index[-1]])
+        readings.loc[new.index, total] = new[total]  # A gap in the file stays one.
+
+    suspects = []
+    if splitter is None or splitter.model == "pretrained":
+        # It judges the building by these very readings. Negative ones stay, to tell of exports.
+        found = quality.suspects(new[[total]], about.timezone)
+        suspects = [flag for flag in found if flag.kind != "negative"]
+    site = about.model_copy(update={"kind": kind}).site(quality.without(readings, suspects))
+    if splitter is None:
+        method, fold = Experiment().live(site, "pretrained", "weather")
+        [splitter] = train(method, [fold])
     try:
-        return Split(export, splitter.table(details.site(readings), new.index), model, timezone)
+        table = splitter.table(site, new.index)
     except InputError as error:
         raise InputError(
             f"{export.name}: {error}. Give --weather FILE, import the weather into the site, or "
             f"run `nitlm retrain --site {name} --inputs calendar`"
         ) from None
+    table[total] = new[total].to_numpy()
+    title = name or Path(export.name).name
+    split = Split(title, kind, splitter.model, table, about.area_m2, table.attrs["doubts"])
+    read = splitter.features(site.hours[site.hours.index.isin(new.index)]).dropna(axis=1, how="all")
+    return Disaggregated(export, split, about, model, suspects, [s for s in CONTEXT if s in read])

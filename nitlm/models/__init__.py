@@ -8,14 +8,22 @@ from nitlm.models.settings import ModelSettings
 
 BASELINE = "lookup"
 BASELINE_INPUTS = "calendar"
+# The input sets that a pretrained model can read; the last is its own choice.
+PRETRAINED_INPUTS = ("calendar", "outdoor", "weather")
 
 
 class Entry(NamedTuple):
-    """`factory` takes `ModelSettings`, of which it reads `section`."""
+    """`factory` takes `ModelSettings`, of which it reads `section`.
+
+    A `pretrained` model is given a year of the site's readings, as they are. One that `learns`
+    needs labels.
+    """
 
     factory: str
     section: str | None = None
     uses_gpu: bool = False
+    pretrained: bool = False
+    learns: bool = True
 
 
 MODELS = {
@@ -25,6 +33,10 @@ MODELS = {
     "gru": Entry("nitlm.models.networks:gru", "network", uses_gpu=True),
     "transformer": Entry("nitlm.models.networks:transformer", "network", uses_gpu=True),
     "extra-trees": Entry("nitlm.models.extra_trees:ExtraTrees", "forest"),
+    "pretrained": Entry(
+        "nitlm.models.pretrained.unlabelled:Pretrained", pretrained=True, learns=False
+    ),
+    "finetuned": Entry("nitlm.models.pretrained.finetuned:Finetuned", pretrained=True),
 }
 
 

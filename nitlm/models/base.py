@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,19 @@ import pandas as pd
 from nitlm.features import Array, Mask
 from nitlm.series import Kind
 
+
+class Opinion(NamedTuple):
+    """Estimates, with half of the model's own 90% interval and the rows that it has doubts of."""
+
+    parts_kw: Array
+    spread_kw: Array | None = None
+    doubts: dict[str, Mask] = {}  # noqa: RUF012  (It is never changed.)
+
+
 # Takes features and the rows wanted. Returns kW: a row for each of those, a column for each part.
 # To be stored, it is a dataclass of arrays and JSON values.
 # One that picked settings of its own has them as its attribute `chosen`.
-Estimator = Callable[[pd.DataFrame, Mask], Array]
+Estimator = Callable[[pd.DataFrame, Mask], Array | Opinion]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,7 @@ class Examples:
     """
 
     kind: Kind
+    parts: list[str]
     features: pd.DataFrame
     labels_kw: Array
     gated: Mask

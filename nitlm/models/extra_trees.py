@@ -42,7 +42,7 @@ class _Grown:
     shares: bool
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        found = self.trees.combined(_with_history(features), rows, _middle_half)
+        found = self.trees.combined(_with_history(features).to_numpy()[rows], _middle_half)
         return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)
 
 

@@ -10,12 +10,11 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from nitlm.features import Array, Mask
+from nitlm.features import Array, Integers, Mask
 from nitlm.models.base import Estimator, Examples
 from nitlm.models.settings import ModelSettings
 from nitlm.models.trees import grow, search
 
-Integers = npt.NDArray[np.int32]
 ROWS_AT_ONCE = 2048
 
 
@@ -47,10 +46,10 @@ class Trees:
         return cls(roots, children, feature, joined("threshold"), joined("value")[:, :, 0], chosen)
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        return self.combined(features, rows, np.mean)
+        return self.combined(features.to_numpy()[rows], np.mean)
 
-    def combined(self, features: pd.DataFrame, rows: Mask, combine: Callable[..., Array]) -> Array:
-        inputs = features.to_numpy(np.float32)[rows]  # As scikit-learn compares them.
+    def combined(self, features: Array, combine: Callable[..., Array]) -> Array:
+        inputs = features.astype(np.float32)  # As scikit-learn compares them.
         chunks = np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
         return np.concatenate(
             [combine(self.values[self._leaves(chunk)], axis=0) for chunk in chunks]

@@ -21,12 +21,14 @@ def idle_limit_kw(total_kw: Array) -> float:
 class Gate:
     """Zeroes an estimate only where the training hours show that zero is what to expect.
 
-    After it, "present" means above zero, for the estimate as for the label.
+    After it, "present" means above zero, for the estimate as for the label. A gate that is
+    not `firm` lets a model overrule it in an idle hour.
     """
 
     idle_kw: float
     absent_when_idle: Mask
     least_kw: Array
+    firm: bool = True
 
     @classmethod
     def learn(cls, total_kw: Array, labels_kw: Array) -> Self:
@@ -43,9 +45,15 @@ class Gate:
         ]
         return cls(idle_kw, absent_idle_hours >= needed, np.array(least_kw, dtype=float))
 
+    @classmethod
+    def open(cls, parts: int) -> Self:
+        """For a model that reads no labels."""
+        return cls(0, np.zeros(parts, bool), np.zeros(parts))
+
     def shut(self, total_kw: Array) -> Mask:
         """By hour and part: whether the meter alone says that the part is absent."""
         return (total_kw <= self.idle_kw)[:, None] & self.absent_when_idle
 
     def apply(self, total_kw: Array, estimates_kw: Array) -> Array:
-        return np.where(self.shut(total_kw) | (estimates_kw <= self.least_kw), 0.0, estimates_kw)
+        absent = (self.shut(total_kw) & self.firm) | (estimates_kw <= self.least_kw)
+        return np.where(absent, 0.0, estimates_kw)

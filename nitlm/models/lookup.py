@@ -1,5 +1,6 @@
 """The timetable: the baseline that a model must beat to show that it reads the meter."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nitlm.features import Array, Mask
+from nitlm.features import Array, Integers, Mask
 from nitlm.models.base import Estimator, Examples
 from nitlm.models.gate import idle_limit_kw
 from nitlm.models.settings import ModelSettings
+
+SHAPE = (2, 2, 24)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +25,15 @@ class Timetable:
     medians: Array
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        found = self.medians[tuple(_cells(features[rows], self.idle_kw))]
+        found = self.medians[_cells(features, rows, self.idle_kw)]
         return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)
 
 
-def _cells(features: pd.DataFrame, idle_kw: float) -> list[Any]:
-    keys = (features["total_kw"] > idle_kw, features["day_off"], features["hour"])
-    return [key.to_numpy(int) for key in keys]
+def _cells(features: pd.DataFrame, rows: Mask, idle_kw: float) -> tuple[Integers, ...]:
+    total_kw, day_off, hour = (
+        features[name].to_numpy()[rows] for name in ("total_kw", "day_off", "hour")
+    )
+    return tuple(key.astype(int) for key in (total_kw > idle_kw, day_off, hour))
 
 
 class Lookup:
@@ -47,16 +52,15 @@ class Lookup:
 
 
 def _timetable(examples: Examples) -> Timetable:
-    known, shares = examples.features[examples.train], examples.kind == "electricity"
-    total_kw = known[["total_kw"]].to_numpy()
+    known, shares = examples.train, examples.kind == "electricity"
+    total_kw = examples.features["total_kw"].to_numpy()[known, None]
     unit_kw = np.where(total_kw > 0, total_kw, np.nan) if shares else 1
-    values = pd.DataFrame(examples.labels_kw[examples.train] / unit_kw)
+    values = pd.DataFrame(examples.labels_kw[known] / unit_kw)
     idle_kw = idle_limit_kw(total_kw)
-    cells = _cells(known, idle_kw)
-    medians = np.tile(values.median().fillna(0).to_numpy(), (2, 2, 24, 1))
+    cells = np.ravel_multi_index(_cells(examples.features, known, idle_kw), SHAPE)
+    medians = np.tile(values.median().fillna(0).to_numpy(), (math.prod(SHAPE), 1))
     # From coarse to fine, so that a kind of hour that training never saw keeps the nearest kind's.
-    for depth in (1, 2, 3):
-        table = values.groupby(cells[:depth]).median().dropna()
-        for cell, row in zip(table.index, table.to_numpy(), strict=True):
-            medians[cell] = row
-    return Timetable(idle_kw, shares, medians)
+    for size in (48, 24, 1):
+        table = values.groupby(cells // size).median().dropna()
+        medians.reshape(-1, size, medians.shape[1])[table.index] = table.to_numpy()[:, None]
+    return Timetable(idle_kw, shares, medians.reshape(*SHAPE, -1))

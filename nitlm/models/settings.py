@@ -1,7 +1,7 @@
 """Hyper-parameters. They are dataclasses so that the models need no Pydantic to run."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 
 def setting(default: Any, description: str, **limits: float) -> Any:
@@ -35,3 +35,15 @@ class ModelSettings:
     training: Literal["fast", "plain"] = "fast"
     forest: ForestSettings = field(default_factory=ForestSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
+
+    def quicker(self) -> Self:
+        """A quarter of the effort, for the trial fit that calibrates intervals.
+
+        Below a floor a trial would be so much the worse model that they would be too wide.
+        """
+        trees, steps = self.forest.trees, self.network.steps
+        return replace(
+            self,
+            forest=replace(self.forest, trees=max(trees // 4, min(trees, 25)), search=False),
+            network=replace(self.network, steps=max(steps // 4, min(steps, 75))),
+        )

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from nitlm.pipeline.choice import STOPPED_AFTER, state_of_labels
 from nitlm.results.frames import view
 from nitlm.site import Site
 from nitlm.store import live_models, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.sites import StoredSite
 
-STOPPED_AFTER = pd.Timedelta(days=10)
 DRIFT_FACTOR, DRIFT_POINTS = 1.5, 5
 MOST_UNFAMILIAR = 0.5
 
@@ -32,8 +32,8 @@ def _stopped(site: Site) -> dict[str, str]:
         alerts["data stopped"] = (
             f"the meter's last reading is of {site.hours['day'].iloc[-1]:%Y-%m-%d}"
         )
-    labelled = site.hours.dropna(subset=list(site.parts))
-    if site.parts and len(labelled) and last - labelled.index[-1] > STOPPED_AFTER:
+    if state_of_labels(site) == "stopped":
+        labelled = site.hours.dropna(subset=list(site.parts))
         alerts["labels stopped"] = (
             f"the model is frozen: labels end on {labelled['day'].iloc[-1]:%Y-%m-%d}"
         )
@@ -44,7 +44,7 @@ def _about_models(stored: StoredSite) -> dict[str, str]:
     with reading() as connection:
         models = live_models.listed(connection, [stored.name])
     if not models["is_live"].any():
-        return {"no model": "it needs three weeks with both the meter and its parts"}
+        return {"no model": "it needs readings of its meter, and labels that agree with them"}
     live, alerts, signs = models[models["is_live"]].iloc[0], {}, []
     if pd.notna(note := models["note"].iloc[-1]) and not models["is_live"].iloc[-1]:
         alerts["not promoted"] = f"model {models['id'].iloc[-1]} was {note}"

@@ -3,48 +3,31 @@
 import ctypes
 import platform
 import sys
-import threading
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import psutil
 
-SAMPLE_S = 0.005
+from nitlm.repeating import repeating
+
+# Each sample takes Python's global lock from the work that it measures.
+SAMPLE_S = 0.05
 
 
-class PeakMemory:
-    """The most that the process, or its CUDA device, held above what it held at the start."""
+@contextmanager
+def peak_memory(device: str) -> Iterator[Callable[[], float]]:
+    """What gives the most MiB that the process, or its CUDA device, held above its start."""
+    cuda, process = sys.modules["torch"].cuda if device == "cuda" else None, psutil.Process()
+    if cuda:
+        cuda.reset_peak_memory_stats()
+    elif platform.libc_ver()[0] == "glibc":
+        # Freed memory that the allocator keeps would hide what this work takes.
+        ctypes.CDLL(None).malloc_trim(0)
+    held: list[int] = []
 
-    def __init__(self, device: str) -> None:
-        self._cuda = sys.modules["torch"].cuda if device == "cuda" else None
-        self._process = psutil.Process()
-        self._over = threading.Event()
-        self._sampler = threading.Thread(target=self._sample, daemon=True)
-        self._start = self._peak = 0
+    def sample() -> None:
+        held.append(cuda.max_memory_allocated() if cuda else process.memory_info().rss)
 
-    def __enter__(self) -> Self:
-        if self._cuda:
-            self._cuda.reset_peak_memory_stats()
-        elif platform.libc_ver()[0] == "glibc":
-            # Freed memory that the allocator keeps would hide what this work takes.
-            ctypes.CDLL(None).malloc_trim(0)
-        self._start = self._peak = self._held()
-        self._sampler.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._sampler.join()
-
-    @property
-    def mib(self) -> float:
-        return (self._peak - self._start) / 2**20
-
-    def _held(self) -> int:
-        return int(
-            self._cuda.max_memory_allocated() if self._cuda else self._process.memory_info().rss
-        )
-
-    def _sample(self) -> None:
-        while not self._over.wait(SAMPLE_S):
-            self._peak = max(self._peak, self._held())
-        self._peak = max(self._peak, self._held())
+    sample()
+    with repeating(sample, SAMPLE_S):
+        yield lambda: (max(held) - held[0]) / 2**20

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nitlm import model_file, protocols
+from nitlm import model_file
+from nitlm.models import MODELS
 from nitlm.pipeline.retrain import store_model
 from nitlm.site import Site
-from nitlm.splitter import train
 from nitlm.store import live_models, sites
 from nitlm.store.database import reading, writing
 from nitlm.store.sites import StoredSite
-from nitlm.study.experiment import FEWEST_DAYS, Experiment
+from nitlm.study.experiment import FEWEST_DAYS, FEWEST_TO_TUNE, Experiment
+from nitlm.training import train
 
 HELD_BACK_DAYS = 3
 # Two fits of one model differ by about this much on a few days, for no reason.
@@ -31,18 +32,22 @@ def challenge(
         tried_until = live_models.listed(connection, [stored.name])["train_last_utc"].max()
     if before is not None:
         site = replace(site, readings=site.readings[site.readings.index < before])
+    if not site.is_metered:
+        return
     labelled = site.hours.dropna(subset=list(site.parts))
     new = labelled[labelled.index > tried_until]
-    if not site.parts or new.empty or labelled["day"].nunique() < FEWEST_DAYS:
+    entry = MODELS[live["model"]]
+    too_few = labelled["day"].nunique() < (FEWEST_TO_TUNE if entry.pretrained else FEWEST_DAYS)
+    if not site.parts or new.empty or too_few or not entry.learns:
         return
-    site.check_labels()
     method, fold = experiment.live(site, live["model"], live["inputs"])
 
     note, incumbent = None, model_file.loads(live["content"])
     held = fold.train & (fold.hours.index > live["train_last_utc"])
     held &= fold.hours["day"].isin(fold.hours["day"][held].unique()[-HELD_BACK_DAYS:]).to_numpy()
     if incumbent.parts == list(method.parts) and (fold.train & ~held).any():
-        trial = train(method, [protocols.Fold(fold.hours, fold.train & ~held, held)])[0]
+        without_them = replace(fold, train=fold.train & ~held, test=held)
+        trial = train(replace(method, intervals=False), [without_them])[0]
         actual_kw = fold.hours[list(method.parts)].to_numpy()[held]
         ours, theirs = (
             np.abs(each.split(fold.hours, held) - actual_kw).mean() for each in (trial, incumbent)

@@ -4,18 +4,21 @@ import gzip
 import re
 from pathlib import Path
 from secrets import token_urlsafe
+from uuid import uuid4
 
 from sqlalchemy import select
 
 from nitlm.files import replacing
 from nitlm.fingerprint import fingerprint
 from nitlm.home import home
+from nitlm.pipeline.runs import versions
 from nitlm.report import render
 from nitlm.results import Results
 from nitlm.results.frames import scored_sites
 from nitlm.store import tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import insert
+from nitlm.study.experiment import MEASURED
 
 
 def report_path(study: str) -> Path:
@@ -35,14 +38,23 @@ def publish_report(names: list[str], title: str) -> str | None:
     sites = sites[sites.index.isin(names) | (sites["study"] == title)]
     if sites.empty:
         return None
-    gzipped = gzip.compress(render(Results(sites)).encode(), compresslevel=3)
+    results = Results(sites)
+    # A study's report stands while its results do. A measured site's shows more that may change.
+    recipe = uuid4().hex
+    if MEASURED not in set(sites["study"]):
+        recipe = fingerprint(results.leaderboard.to_csv(), results.failures.to_csv(), versions())
+    with reading() as connection:
+        token = connection.scalar(
+            select(tables.report.c.token).filter_by(study=title, recipe=recipe)
+        )
+    if token:
+        return str(token)
+    values = {"gzipped": gzip.compress(render(results).encode(), compresslevel=3), "recipe": recipe}
     with writing() as connection:
         statement = insert(connection, tables.report).values(
-            study=title, token=token_urlsafe(), gzipped=gzipped
+            study=title, token=token_urlsafe(), **values
         )
-        upsert = statement.on_conflict_do_update(
-            index_elements=["study"], set_={"gzipped": gzipped}
-        )
+        upsert = statement.on_conflict_do_update(index_elements=["study"], set_=values)
         return str(connection.scalar(upsert.returning(tables.report.c.token)))
 
 

@@ -12,17 +12,33 @@ from nitlm.store import runs, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.study.experiment import MEASURED, Experiment, SiteExperiment
 from nitlm.study.load import CheckedStudy
+from nitlm.study.pretraining import Pretraining
 from nitlm.study.schema import Study
 
-PACKAGES = ("nitlm", "numpy", "pandas", "scikit-learn", "torch", "eppy", "holidays", "prefect")
+PACKAGES = (
+    "nitlm",
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "torch",
+    "eppy",
+    "holidays",
+    "tzdata",
+    "prefect",
+)
 WEATHER_FILE = "weather"
 
 
-def _about(experiment: Experiment, **more: str) -> dict[str, object]:
-    versions = {name: version(name) for name in PACKAGES}
-    versions |= {"nitlm source": code_version("**/*.py")[:12], "Python": platform.python_version()}
+@cache
+def versions() -> dict[str, str]:
+    """Of everything that a result can depend on, but EnergyPlus."""
+    own = {"nitlm source": code_version("**/*.py")[:12], "Python": platform.python_version()}
+    return {name: version(name) for name in PACKAGES} | own
+
+
+def about(experiment: Experiment | Pretraining, **more: str) -> dict[str, object]:
     definition = experiment.model_dump(mode="json")
-    return {"seed": experiment.seed, "definition": definition, "versions": versions | more}
+    return {"seed": experiment.seed, "definition": definition, "versions": versions() | more}
 
 
 def start_sweep(checked: CheckedStudy) -> int:
@@ -33,8 +49,8 @@ def start_sweep(checked: CheckedStudy) -> int:
     }
     with writing() as connection:
         sites.retire_other_sites(connection, study.name, checked.all_sites)
-        about = _about(study, EnergyPlus=energyplus.version())
-        run_id = runs.start_run(connection, study=study.name, weather=stations, **about)
+        described = about(study, EnergyPlus=energyplus.version())
+        run_id = runs.start_run(connection, study=study.name, weather=stations, **described)
 
         @cache
         def stored(name: str, content: bytes) -> str:
@@ -62,7 +78,7 @@ def start_on_sites(experiment: SiteExperiment) -> int:
     with writing() as connection:
         studies = {sites.get(connection, name).study for name in experiment.sites}
         study = studies.pop() if len(studies) == 1 else MEASURED
-        return runs.start_run(connection, study=study, weather={}, **_about(experiment))
+        return runs.start_run(connection, study=study, weather={}, **about(experiment))
 
 
 def load_run(run_id: int) -> Study | SiteExperiment:

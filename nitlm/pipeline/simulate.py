@@ -1,14 +1,17 @@
 """Running one simulation for one year, and assembling a site from its years."""
 
+import json
 import time
 from functools import lru_cache
 
 from nitlm.pipeline import Work
+from nitlm.pipeline.recipes import simulation_recipe
 from nitlm.pipeline.runs import WEATHER_FILE, load_study
 from nitlm.simulation import energyplus
+from nitlm.simulation.job import Job
 from nitlm.simulation.plan import Inputs, plan_jobs
 from nitlm.simulation.weather import Weather, read_epw
-from nitlm.store import runs, sites, tables
+from nitlm.store import products, runs, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
 from nitlm.study.office import Floor
@@ -30,27 +33,34 @@ def simulate_year(run_id: int, simulation: str, year: int) -> tuple[dict[str, in
     )
     with reading() as connection:
         stored = stored_ids(connection, tables.source, [job.fingerprint for job in jobs.values()])
-    if all(job.fingerprint in stored for job in jobs.values()):
-        return {name: stored[job.fingerprint] for name, job in jobs.items()}, Work(cached=1)
+    is_new = not all(job.fingerprint in stored for job in jobs.values())
+    if is_new:
+        stored = _run(run_id, list(jobs.values()), {"year": year, "inputs": hashes})
+    keys = {name: job.fingerprint for name, job in jobs.items()}
+    with writing() as connection:
+        recipe = simulation_recipe(study, simulation, year, hashes)
+        products.store(connection, recipe, run_id, json.dumps(keys).encode())
+    return {name: stored[key] for name, key in keys.items()}, Work(int(is_new), int(not is_new))
 
-    first, started = jobs[plans[0].name], time.perf_counter()
+
+def _run(run_id: int, jobs: list[Job], details: dict[str, object]) -> dict[str, int]:
+    """Simulate once for jobs that share their input files, and store the readings of each."""
+    first, started = jobs[0], time.perf_counter()
     outputs = first.simulate()
-    details = {
-        "year": year,
+    details |= {
         "station": first.weather.station,
-        "inputs": hashes,
-        "missing_weather_hours": first.weather.missing(first.period),
+        "missing_weather_hours": first.missing_weather,
         "energyplus": energyplus.version(),
         "warnings": outputs.warnings[:100],
         "simulation_s": time.perf_counter() - started,
     }
-    readings = {name: job.readings(outputs) for name, job in jobs.items()}
+    readings = {job.fingerprint: job.readings(outputs) for job in jobs}
     with writing() as connection:
         details["idf_sha256"] = runs.store_file(connection, "in.idf", first.files["in.idf"])
         return {
-            name: sites.store_source(connection, job.fingerprint, run_id, readings[name], details)
-            for name, job in jobs.items()
-        }, Work(done=1)
+            key: sites.store_source(connection, key, run_id, table, details)
+            for key, table in readings.items()
+        }
 
 
 @lru_cache(maxsize=4)
@@ -60,7 +70,7 @@ def _weather(sha256: str) -> Weather:
     return read_epw(file.content, file.name)
 
 
-def assemble_site(run_id: int, simulation: str, name: str, source_ids: list[int]) -> None:
+def assemble_site(run_id: int, name: str, source_ids: list[int]) -> None:
     """Make these sources the site's readings."""
     study = load_study(run_id)
     plan = study.sites[name]
@@ -70,11 +80,6 @@ def assemble_site(run_id: int, simulation: str, name: str, source_ids: list[int]
         area_m2=plan.area_m2,
         kind=plan.building.meter,
     )
-    with reading() as connection:
-        hashes = [
-            runs.run_files(connection, run_id, simulation, year) for year in plan.building.years
-        ]
-    stations = dict.fromkeys(_weather(files[WEATHER_FILE]).station for files in hashes)
     pattern = None
     if isinstance(plan.floor, Floor):
         pattern = "logged" if plan.floor.hvac_log else plan.floor.pattern
@@ -88,7 +93,7 @@ def assemble_site(run_id: int, simulation: str, name: str, source_ids: list[int]
             building=plan.building.name,
             floor=plan.floor and plan.floor.level,
             pattern=pattern,
-            station="; ".join(stations),
+            station="; ".join(sites.stations(connection, source_ids)),
         )
         sites.set_sources(connection, site_id, source_ids)
         sites.set_months(connection, site_id, details.timezone)

@@ -19,24 +19,25 @@ from nitlm.models import BASELINE, BASELINE_INPUTS
 from nitlm.pipeline import Work
 from nitlm.pipeline.alerts import raise_alerts
 from nitlm.pipeline.backtest import load_site
+from nitlm.pipeline.choice import state_of_labels
 from nitlm.pipeline.promotion import challenge
 from nitlm.pipeline.runs import load_run
-from nitlm.protocols import WEEK, Fold, labelled_days
-from nitlm.splitter import Method, Splitter, train
+from nitlm.protocols import HISTORY, WEEK, Fold
+from nitlm.splitter import Splitter
 from nitlm.store import live_models, results, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
 from nitlm.store.sites import StoredSite
-from nitlm.study.experiment import FEWEST_DAYS
+from nitlm.training import Method, train
 
 
-def needs_first_model(name: str) -> bool:
-    """Whether the site has no live model, but labels enough to rank and train one."""
+def needs_choice(name: str) -> bool:
+    """Whether the site has no model yet, or its labels have begun, grown or stopped since."""
     stored, site = load_site(name)
     with reading() as connection:
-        if live_models.live(connection, stored.id) or not (site.is_metered and site.parts):
-            return False
-    return len(labelled_days(site.hours, site.parts)) >= FEWEST_DAYS + 7
+        return site.is_metered and live_models.chosen_with(
+            connection, stored.id
+        ) != state_of_labels(site)
 
 
 def serve_weeks(run_id: int, name: str) -> Work:
@@ -85,7 +86,7 @@ def _publish(run_id: int, stored: StoredSite, hours: pd.DataFrame) -> Work:
             pd.Timestamp(row.train_first_utc, tz="UTC") : pd.Timestamp(row.train_last_utc, tz="UTC")
         ]
         labelled = past.reindex(columns=served.parts).notna().all(axis="columns").to_numpy()
-        if served.model == BASELINE or not labelled.any():
+        if served.model in (BASELINE, "pretrained") or not labelled.any():
             return [served]
         lookup = Method(served.kind, tuple(served.parts), BASELINE, BASELINE_INPUTS)
         return [served, *train(lookup, [Fold(past, labelled, np.zeros_like(labelled))])]
@@ -96,7 +97,8 @@ def _publish(run_id: int, stored: StoredSite, hours: pd.DataFrame) -> Work:
     fits, done = defaultdict(list), 0
     for monday, model_id in assigned.items():
         start = pd.Timestamp(monday)
-        rows = hours[hours["day"].between(start - pd.Timedelta(days=8), start + WEEK, "left")]
+        lead = HISTORY if models["model"][model_id] == "pretrained" else pd.Timedelta(days=8)
+        rows = hours[hours["day"].between(start - lead, start + WEEK, "left")]
         test = (rows["week"] == start).to_numpy()
         if not test.any():
             continue
@@ -113,15 +115,12 @@ def _publish(run_id: int, stored: StoredSite, hours: pd.DataFrame) -> Work:
             stored_fits = stored_ids(connection, tables.fit, [f"{week} {n}" for n in range(2)])
         if not stored_fits:
             done += 1
-            outcomes = [
-                evaluate(fold, each, {"live_model": model_id}, 0, "cpu")
-                for each in splitters(model_id)
-            ]
+            outcomes = {
+                f"{week} {n}": evaluate(fold, each, {"live_model": model_id}, 0, "cpu")
+                for n, each in enumerate(splitters(model_id))
+            }
             with writing() as connection:
-                stored_fits = {
-                    f"{week} {n}": results.store_fit(connection, f"{week} {n}", run_id, outcome, 0)
-                    for n, outcome in enumerate(outcomes)
-                }
+                stored_fits = results.store_fits(connection, run_id, outcomes)
         methods = [
             tuple(models.loc[[model_id], ["model", "inputs"]].iloc[0]),
             (BASELINE, BASELINE_INPUTS),

@@ -9,9 +9,11 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from nitlm.files import replacing
-from nitlm.report import style
+from nitlm.report import figures, style
 from nitlm.report.chapter import chapter
+from nitlm.report.split import split_page
 from nitlm.results import Results
+from nitlm.results.split import Split
 from nitlm.series import PARTS, parts_among
 from nitlm.study.experiment import MEASURED
 
@@ -22,6 +24,29 @@ def write_report(results: Results, path: str | Path) -> None:
 
 
 def render(results: Results) -> str:
+    """A chapter for each study or measured site; a site with no scores gets its split alone."""
+    is_scored = results.sites.index.isin(results.leaderboard["site"])
+    sites = results.sites[is_scored]
+    titles = sites["study"].mask(sites["study"] == MEASURED, sites.index.to_series())
+    groups = sites.groupby([titles, "study", "kind"], sort=False)
+    chapters = [chapter(Results(sites)) for _, sites in groups]
+    splits = [results.site(name).served() for name in results.sites.index[~is_scored]]
+    parts = parts_among("electricity", results.leaderboard["part"]) + PARTS["cooling"]
+    return _page(
+        titles=[each.title for each in chapters] + [split.name for split in splits],
+        results=results,
+        chapters=chapters,
+        splits=list(map(split_page, splits)),
+        comparisons=_comparisons(results),
+        part_names={part: style.part_name(part) for part in parts},
+    )
+
+
+def render_split(split: Split) -> str:
+    return _page(titles=[split.name], results=None, splits=[split_page(split)], part_names={})
+
+
+def _page(**content: object) -> str:
     templates = Environment(
         loader=PackageLoader("nitlm.report"),
         autoescape=True,
@@ -33,18 +58,12 @@ def render(results: Results) -> str:
     templates.filters["number"] = lambda x, digits=1: "–" if pd.isna(x) else f"{x:,.{digits}f}"
     templates.filters["part"] = style.part_name
     templates.filters["local"] = lambda time, zone: f"{time.tz_convert(zone):%Y-%m-%d %H:%M}"
-    sites = results.sites
-    titles = sites["study"].mask(sites["study"] == MEASURED, sites.index.to_series())
-    groups = sites.groupby([titles, "study", "kind"], sort=False)
-    parts = parts_among("electricity", results.leaderboard["part"]) + PARTS["cooling"]
-    return templates.get_template("report.html").render(
-        results=results,
-        chapters=[chapter(Results(sites)) for _, sites in groups],
-        comparisons=_comparisons(results),
+    return templates.get_template("page.html").render(
         style=style,
-        part_names={part: style.part_name(part) for part in parts},
+        effects_chart=figures.effects,
         today=datetime.now(UTC).date(),
         plotly=Markup(get_plotlyjs()),
+        **content,
     )
 
 

@@ -14,14 +14,16 @@ def in_a_sentence(name: str) -> str:
     return name if name.isupper() or name == "Transformer" else name.lower()
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
-def made_of(results: Results, energy_kwh: "pd.Series[float]", source: str) -> str:
-    """`energy_kwh` holds each part's energy over all the sites' hours."""
-    kind, count = results.sites["kind"].iloc[0], len(results.sites)
+def made_of(results: Results, energy_kwh: "pd.Series[float]", source: str, count: int) -> str:
+    """`energy_kwh` holds each part's energy over the hours of the first `count` sites."""
+    kind = results.sites["kind"].iloc[0]
     where = "this site" if count == 1 else f"these {count} sites"
+    if count < len(results.sites):
+        where = f"the first {count} of these {len(results.sites)} sites"
     if not energy_kwh.sum() > 0:
         return f"The {kind} meter read nothing at {where}."
     shares = energy_kwh / energy_kwh.sum()
@@ -31,10 +33,10 @@ def made_of(results: Results, energy_kwh: "pd.Series[float]", source: str) -> st
     sentence = f"The {mwh:,.{int(mwh < 100)}f} MWh of {kind} {source} at {where} "
     if parts.sum() > 1.001:
         return sentence + (
-            f"is less than the heat given off inside: {_listed(named)}, as shares of it. "
+            f"is less than the heat given off inside: {listed(named)}, as shares of it. "
             "The excess left through the envelope and with the outdoor air."
         )
-    sentence += f"is {_listed(named)}."
+    sentence += f"is {listed(named)}."
     if REMAINDER in shares:
         sentence += f" The other {shares[REMAINDER]:.0%} is envelope, outdoor air and stored heat."
     return sentence
@@ -51,7 +53,7 @@ def verdict(results: Results, protocol: str) -> tuple[str, str]:
         in_a_sentence(part_name(part))
         for part in parts_among(results.sites["kind"].iloc[0], ranks["part"])
     ]
-    subject = _listed(parts) + (", on average," if len(parts) > 1 else "")
+    subject = listed(parts) + (", on average," if len(parts) > 1 else "")
     if lookup.empty:
         return "No model can be ranked.", "The timetable has no relative error to compare with."
     baseline = lookup["mre_pct"].iloc[0]
@@ -62,7 +64,10 @@ def verdict(results: Results, protocol: str) -> tuple[str, str]:
         )
 
     best = learnt.iloc[0]
-    name = in_a_sentence(MODEL_NAMES[best["model"]]).replace("extra trees", "extra-trees model")
+    name = in_a_sentence(MODEL_NAMES[best["model"]])
+    name = {"extra trees": "extra-trees"}.get(name, name) + " model" * name.endswith(
+        ("ed", "trees")
+    )
     margin = round(baseline, 1) - round(best["mre_pct"], 1)
     detail = (
         f"The best model is the {name}, reading {INPUT_NAMES[best['inputs']]} "
@@ -92,7 +97,7 @@ def trust(verdicts: pd.DataFrame) -> tuple[str | None, list[str]]:
     headline, sentences = None, []
     for protocol, rows in verdicts.groupby("protocol", sort=False) if len(verdicts) else ():
         named = {
-            verdict: _listed([in_a_sentence(part_name(part)) for part in alike["part"]])
+            verdict: listed([in_a_sentence(part_name(part)) for part in alike["part"]])
             for verdict, alike in rows.groupby("verdict")
         }
         clauses = [
@@ -105,10 +110,10 @@ def trust(verdicts: pd.DataFrame) -> tuple[str | None, list[str]]:
             if verdict in named
         ]
         if protocol == "rolling":
-            sentences.append(f"While the sub-meters stay on, {_listed(clauses)}.")
+            sentences.append(f"While the sub-meters stay on, {listed(clauses)}.")
         else:
             sentences.append(
-                f"Trained once on a campaign and then left alone, {_listed(clauses)}; "
+                f"Trained once on a campaign and then left alone, {listed(clauses)}; "
                 f"{rows['unfamiliar_pct'].iloc[0]:.0f}% of the later hours lie outside the weather "
                 "or load that it saw."
             )

@@ -1,6 +1,7 @@
 """A chapter: the sites of one study that have the same kind of meter, or one measured site."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import pandas as pd
 
@@ -15,6 +16,8 @@ from nitlm.study.experiment import MEASURED
 
 FEWEST_SITES_TO_BOX = 5
 HEAT_MAPS = 3
+# Each site that is drawn hour by hour adds a third of a megabyte.
+SITES_DRAWN = 24
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,8 @@ def chapter(results: Results) -> Chapter:
     best = (protocols[0], model, inputs)
 
     pages, occupancy = [], {}
-    mapped = _contrasting_sites(results.sites)
-    for name, scores in weekly.groupby("site", sort=False):
+    mapped = _contrasting_sites(results.sites[:SITES_DRAWN])
+    for name, scores in islice(weekly.groupby("site", sort=False), SITES_DRAWN):
         site = results.site(str(name))  # One at a time, so that its hours can be freed.
         pages.append(site_page(site, best, scores, source))
         if name in mapped:
@@ -76,7 +79,7 @@ def chapter(results: Results) -> Chapter:
         if len(_rows(board, protocol, part))
     ]
     costs = figures.costs(results.costs[results.costs["protocol"] == protocols[0]])
-    paragraphs = [answer.made_of(results, energy_kwh, source), detail]
+    paragraphs = [answer.made_of(results, energy_kwh, source, len(pages)), detail]
     if measured:
         warning, sentences = answer.trust(results.verdicts)
         headline, paragraphs = warning or headline, [*paragraphs, *sentences]

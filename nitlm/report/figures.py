@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 from plotly import graph_objects as go
+from plotly.colors import hex_to_rgb
 
 from nitlm.models import BASELINE
-from nitlm.report.style import MODEL_COLOURS, MODEL_NAMES, part_colours, part_name
+from nitlm.report.style import FACTOR_NAMES, MODEL_COLOURS, MODEL_NAMES, part_colours, part_name
 
 Figure = dict[str, Any]
 
@@ -127,7 +128,7 @@ def costs(table: pd.DataFrame) -> list[Figure]:
     ]
 
 
-def _stack(x: list[str], parts: pd.DataFrame) -> list[go.Bar]:
+def _stack(x: list[Any], parts: pd.DataFrame) -> list[go.Bar]:
     colours = part_colours(column.removesuffix("h") for column in parts.columns)
     return [
         go.Bar(
@@ -154,6 +155,59 @@ def stacked_week(parts_kw: pd.DataFrame, limits_kw: tuple[float, float]) -> Figu
         xaxis_hoverformat="%a %-d %b %Y, %H:%M",
         yaxis_range=limits_kw,
     )
+
+
+def mean_day(parts_kw: pd.DataFrame) -> Figure:
+    return _figure(
+        _stack([hour + 0.5 for hour in parts_kw.index.tolist()], parts_kw),
+        "Local hour (h)",
+        "Power (kW)",
+        barmode="relative",
+        bargap=0,
+        showlegend=False,
+        margin_t=10,
+        xaxis_dtick=6,
+    )
+
+
+def band(table: pd.DataFrame, part: str) -> Figure:
+    """A part of `Splitter.table`, between its bounds."""
+    x, colour = _wall_clock(table.index), part_colours([part])[part]
+    tint = f"rgba{(*hex_to_rgb(colour), 0.3)}"
+    traces = [
+        go.Scatter(x=x, y=_numbers(table[column]), name=name, mode="lines", **look)
+        for column, name, look in (
+            (f"{part}_low", "From", {"line_width": 0}),
+            (f"{part}_high", "To", {"line_width": 0, "fill": "tonexty", "fillcolor": tint}),
+            (part, "Estimate", {"line_color": colour}),
+        )
+    ]
+    return _figure(
+        traces,
+        "Local time",
+        "Power (kW)",
+        showlegend=False,
+        hovermode="x unified",
+        margin_t=10,
+        xaxis_tickformat="%a<br>%-d %b",
+        xaxis_hoverformat="%a %-d %b %Y, %H:%M",
+        yaxis_rangemode="tozero",
+    )
+
+
+def effects(rows: pd.DataFrame) -> Figure:
+    trace = go.Scatter(
+        x=_numbers(rows["effect_pct"]),
+        y=[FACTOR_NAMES[name] for name in rows["factor"]],
+        mode="markers",
+        marker={"color": MODEL_COLOURS[rows["model"].iloc[0]], "size": 9},
+        error_x={
+            "array": _numbers(rows["high_pct"] - rows["effect_pct"]),
+            "arrayminus": _numbers(rows["effect_pct"] - rows["low_pct"]),
+        },
+    )
+    layout = {"yaxis_autorange": "reversed", "xaxis_rangemode": "tozero", "margin_t": 10}
+    return _figure([trace], "More error at the worst level (%)", "", **layout)
 
 
 def monthly_energy(parts_kwh: pd.DataFrame) -> Figure:

@@ -11,6 +11,7 @@ from nitlm.report import figures
 from nitlm.report.figures import Figure
 from nitlm.results import SiteResults
 from nitlm.series import parts_among
+from nitlm.splitter import BOUNDS
 
 # Less than this between the coldest and hottest weeks' means, and they are of one season.
 SEASONS_APART_K = 15
@@ -47,7 +48,7 @@ def site_page(
     outdoor_c = site.readings["outdoor_c"].reindex(list(splits.values())[-1].index)
     top = actual.clip(lower=0).sum(axis="columns")
     bottom = actual.clip(upper=0).sum(axis="columns")
-    chosen = _extreme_weeks(outdoor_c, top.reindex(outdoor_c.index))
+    chosen = extreme_weeks(outdoor_c, top.reindex(outdoor_c.index))
     shown = [hour for hours in chosen.values() for hour in hours]
     limits = (1.05 * bottom.reindex(shown).min(), 1.05 * top.reindex(shown).max())
     weeks = [
@@ -55,10 +56,10 @@ def site_page(
         for name, hours in chosen.items()
         for origin, parts in splits.items()
     ]
-    return SitePage(site.name, actual.sum(), monthly, weeks, _hourly(site, weekly))
+    return SitePage(site.name, actual.sum(), monthly, weeks, _hourly(site, best, weekly))
 
 
-def _extreme_weeks(
+def extreme_weeks(
     outdoor_c: "pd.Series[float]", load_kw: "pd.Series[float]"
 ) -> dict[str, pd.Index]:
     """The hottest and coldest weeks from Monday to Sunday, among those with the most hours.
@@ -83,8 +84,8 @@ def _extreme_weeks(
     }
 
 
-def _hourly(site: SiteResults, weekly: pd.DataFrame) -> dict[str, Any]:
-    """Whole numbers of a unit for each part, which keeps the file small.
+def _hourly(site: SiteResults, best: tuple[str, str, str], weekly: pd.DataFrame) -> dict[str, Any]:
+    """Whole numbers of a unit for each part, which keeps the file small. Only `best` has bounds.
 
     `hours` counts local wall-clock hours from 1970. A gap starts with an hour of nulls.
     `unfamiliar` holds the positions at which such stretches start and stop.
@@ -92,6 +93,7 @@ def _hourly(site: SiteResults, weekly: pd.DataFrame) -> dict[str, Any]:
     times = pd.DatetimeIndex(site.readings[site.estimates.index[0] :].index)
     times = times.union(times + pd.Timedelta(hours=1))
     estimates, actual = site.estimates.reindex(times), site.readings.reindex(times)
+    estimates = estimates.loc[:, estimates.columns.isin(actual.columns, level="part")]
     parts = parts_among(site.kind, estimates.columns.get_level_values("part"))
     unfamiliar = site.unfamiliar.reindex(times, fill_value=False)
     decimals = {p: DIGITS - 1 - math.floor(math.log10(actual[p].max() or 1)) for p in parts}
@@ -121,6 +123,10 @@ def _hourly(site: SiteResults, weekly: pd.DataFrame) -> dict[str, Any]:
                     np.diff(unfamiliar[key], prepend=False, append=False)
                 ).tolist(),
                 "mre": weekly_mre.get(key, {}),
+                **{
+                    bound: counts(site.bound(bound)[key].reindex(times), key[-1])
+                    for bound in (BOUNDS if tuple(key[:-1]) == best else ())
+                },
             }
             for key, (_, values) in zip(estimates.columns.tolist(), estimates.items(), strict=True)
         ],

@@ -6,7 +6,16 @@ from itertools import cycle
 
 from nitlm.models import MODELS
 
-_MODEL_PALETTE = ("#7f7f7f", "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9")
+_MODEL_PALETTE = (
+    "#7f7f7f",
+    "#0072b2",
+    "#009e73",
+    "#e69f00",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#5d3a9b",
+)
 MODEL_COLOURS = {name: _MODEL_PALETTE[n % len(_MODEL_PALETTE)] for n, name in enumerate(MODELS)}
 ACTUAL_COLOUR = "#1a1a1a"
 
@@ -46,6 +55,17 @@ MODEL_NAMES = {name: name for name in MODELS} | {
     "lstm": "LSTM",
     "gru": "GRU",
     "transformer": "Transformer",
+    "pretrained": "Pretrained",
+    "finetuned": "Fine-tuned",
+}
+FACTOR_NAMES = {
+    "level": "Floor level",
+    "area_m2": "Area (m²)",
+    "window_to_wall": "Glazed share",
+    "orientation_deg": "Orientation (°)",
+    "construction": "Construction",
+    "place": "Climate",
+    "pattern": "Occupancy pattern",
 }
 PROTOCOL_NAMES = {
     "rolling": "Each week trained on the weeks before",
@@ -58,6 +78,7 @@ PROTOCOL_NAMES = {
 INPUT_NAMES = {
     "load": "the meter alone",
     "calendar": "the meter and the calendar",
+    "outdoor": "the meter, the calendar and the weather outdoors",
     "weather": "the meter, the calendar and the weather",
     "approach-1": "the meter, the time and the weather",
     "approach-2": "the time and the meter's wavelet coefficients",

@@ -32,7 +32,11 @@ def view(name: str, columns: Collection[str] = ("*",), **filters: Filter) -> pd.
 def all_sites(*conditions: ColumnElement[bool]) -> pd.DataFrame:
     """By name, without those that their study has dropped."""
     site = tables.site.c
-    columns = [each for each in site if each.name not in ("id", "version", "details", "layouts")]
+    columns = [
+        each
+        for each in site
+        if each.name not in ("id", "version", "details", "layouts", "chosen_with")
+    ]
     query = select(*columns).where(site.id.in_(select(tables.site_source.c.site_id)), *conditions)
     with reading() as connection:
         frame = read_frame(connection, query.order_by(site.study, site.id))
@@ -44,8 +48,8 @@ def scored_sites() -> pd.DataFrame:
     return all_sites(tables.site.c.id.in_(select(result.site_id).where(result.is_current)))
 
 
-def labelled_sites() -> list[str]:
-    """The measured sites that have a meter and something to learn its parts from."""
+def metered_sites(with_labels: bool = False) -> list[str]:
+    """The measured sites that have a meter, and if asked something to learn its parts from."""
     kinds = all_sites(tables.site.c.study == MEASURED)["kind"]
     series = coverage(list(kinds.index)).groupby("site")["series"].agg(set)
     return [
@@ -53,7 +57,9 @@ def labelled_sites() -> list[str]:
         for name, own in series.items()
         for kind in [kinds[str(name)]]
         if TOTALS[kind] in own
-        and (parts_among(kind, own) or (kind == "cooling" and "occupants" in own))
+        and (
+            not with_labels or parts_among(kind, own) or (kind == "cooling" and "occupants" in own)
+        )
     ]
 
 

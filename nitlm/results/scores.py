@@ -8,12 +8,14 @@ from typing import Self
 
 import pandas as pd
 
+from nitlm.effects import effects
 from nitlm.errors import InputError, suggest
 from nitlm.models import BASELINE, MODELS
 from nitlm.results import frames
 from nitlm.results.site import SiteResults
 from nitlm.store import live_models
 from nitlm.store.database import reading
+from nitlm.study.factors import values_of
 from nitlm.verdicts import best_method, verdicts
 
 CONTEST = ["study", "protocol", "part"]
@@ -21,6 +23,7 @@ ENTRANT = ["model", "inputs"]
 MEANS = (
     *("mre_pct", "lookup_mre_pct", "pooled_mre_pct", "lookup_pooled_mre_pct"),
     *("mae_kw", "rmse_kw", "mae_w_m2", "rmse_w_m2", "f_score", "fit_s", "inference_s"),
+    *("coverage_pct", "width_kw"),
 )
 
 
@@ -152,6 +155,24 @@ class Results:
         return table.dropna().groupby(key, sort=False).mean().reset_index()
 
     @cached_property
+    def effects(self) -> pd.DataFrame:
+        """For a study with `factors`: how much each changes each model's error, best first."""
+        board, tables = self.leaderboard, []
+        designs = {n: run for n, run in self.runs["definition"].items() if run.get("factors")}
+        for key in self.ranking[[*CONTEST, *ENTRANT]].to_dict("records") if designs else ():
+            rows = board[(board[list(key)] == pd.Series(key)).all(axis="columns")]
+            values = {
+                building["name"]: values_of(building)
+                for run_id in sorted(set(rows["run_id"]) & set(designs))
+                for building in designs[run_id]["buildings"]
+            }
+            errors = rows.set_index("building")["mre_pct"].filter(list(values))
+            floors = pd.DataFrame.from_dict(values, orient="index").reindex(errors.index)
+            if len(table := effects(floors, errors)):
+                tables.append(table.assign(**{str(name): each for name, each in key.items()}))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    @cached_property
     def runs(self) -> pd.DataFrame:
         """The runs behind these results, with their seeds, weather and versions."""
         return frames.runs(set(self.sites["study"]), set(self.leaderboard["run_id"].tolist()))
@@ -174,4 +195,5 @@ class Results:
         if name not in self.sites.index:
             raise InputError(f"no results for the site '{name}'; {suggest(name, self.sites.index)}")
         about = self.sites.to_dict("index")[name]
-        return SiteResults(name, about["kind"], about["timezone"])
+        area_m2 = None if pd.isna(about["area_m2"]) else about["area_m2"]
+        return SiteResults(name, about["kind"], about["timezone"], area_m2)

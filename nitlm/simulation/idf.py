@@ -139,8 +139,7 @@ def new_model(period: Period, schedules: pd.DataFrame, files: dict[str, bytes]) 
         files["in.idf"] = idf.text().encode()
 
     # EnergyPlus looks a schedule up by its date in a leap year, in any year.
-    table = np.zeros((LEAP_YEAR_HOURS, schedules.shape[1]))
-    table[period.slots] = schedules.to_numpy()
-    text = io.BytesIO()
-    np.savetxt(text, table, "%.9g", ",", header=",".join(schedules.columns), comments="")
-    files["schedules.csv"] = text.getvalue()
+    lines = np.full(LEAP_YEAR_HOURS, ",".join("0" * schedules.shape[1]), object)
+    form = ",".join(["%.9g"] * schedules.shape[1])
+    lines[period.slots] = [form % tuple(row) for row in schedules.to_numpy().tolist()]
+    files["schedules.csv"] = "\n".join([",".join(schedules.columns), *lines, ""]).encode()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
@@ -12,6 +12,12 @@ from nitlm.simulation import energyplus
 from nitlm.simulation.outputs import Outputs
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
+
+
+@lru_cache(maxsize=8)
+def _weather_file(weather: Weather, period: Period) -> tuple[bytes, dict[str, int]]:
+    """The EPW text and its missing hours. Many floors share them, and they are slow to make."""
+    return weather.epw(period).encode(), weather.missing(period)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +35,11 @@ class Job:
 
     @cached_property
     def files(self) -> dict[str, bytes]:
-        return {**self.model, "in.epw": self.weather.epw(self.period).encode()}
+        return {**self.model, "in.epw": _weather_file(self.weather, self.period)[0]}
+
+    @property
+    def missing_weather(self) -> dict[str, int]:
+        return _weather_file(self.weather, self.period)[1]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -37,7 +47,7 @@ class Job:
             *self.files.values(),
             self.period,
             self.settings,
-            self.weather.missing(self.period),
+            self.missing_weather,
             energyplus.version(),
             code_version("simulation/*.py"),
         )

@@ -56,8 +56,9 @@ class Outputs:
 
     def zone_kw(self, variable: str, zones: Sequence[str] | None = None) -> "pd.Series[float]":
         """A zone variable for all copies of the zones: EnergyPlus reports it for one."""
-        joules = self._table(variable, zones, optional=True).mul(self.zones["copies"])
-        return joules.sum(axis="columns").astype(float) / JOULES_PER_KWH
+        table = self._table(variable, zones, optional=True)
+        copies = self.zones["copies"].reindex(table.columns, fill_value=0).to_numpy(float)
+        return pd.Series(table.to_numpy(float) @ copies / JOULES_PER_KWH, table.index)
 
     def gains(self, zones: Sequence[str] | None = None) -> pd.DataFrame:
         return pd.DataFrame({name: self.zone_kw(each, zones) for name, each in GAINS.items()})

@@ -56,7 +56,7 @@ def read_model(path: Path) -> tuple[dict[str, bytes], pd.DataFrame]:
                 file = str(schedule.File_Name).replace("\\", "/")
                 schedule.File_Name = files.setdefault(file, f"schedule-{len(files) + 1}.csv")
             contents = {name: read_bytes(path.parent / file) for file, name in files.items()}
-            return {"in.idf": idf.text().encode(), **contents}, _zones(idf)
+            return {"in.idf": idf.text().encode(), **contents}, zones_of(idf)
 
 
 def _check(text: str) -> None:
@@ -86,7 +86,7 @@ def _number(value: Any, default: float) -> float:
     return float(value) if re.fullmatch(r"[-+.\deE]+", str(value)) else default
 
 
-def _zones(idf: Idf) -> pd.DataFrame:
+def zones_of(idf: Idf) -> pd.DataFrame:
     """Each conditioned zone's floor height and area, by its name in upper case."""
     served = idf.objects("ZoneHVAC:EquipmentConnections", prefix="HVACTEMPLATE:ZONE:")
     conditioned = {unit.Zone_Name.upper() for unit in served}

@@ -46,12 +46,12 @@ class Period:
         )
         return (self.standard - offset).tz_localize("UTC").as_unit("s").rename("time_utc")
 
-    @property
+    @cached_property
     def in_season(self) -> npt.NDArray[np.bool_]:
-        days = self.utc.tz_convert(self.timezone).date
-        return np.asarray((days >= self.first_day) & (days <= self.last_day))
+        days = self.utc.tz_convert(self.timezone).tz_localize(None).to_numpy("datetime64[D]")
+        return (days >= np.datetime64(self.first_day)) & (days <= np.datetime64(self.last_day))
 
-    @property
+    @cached_property
     def slots(self) -> npt.NDArray[np.int64]:
         """Each hour's row in a table of a leap year."""
         return leap_year_slots(self.standard)

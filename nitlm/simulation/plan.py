@@ -1,23 +1,25 @@
 """From a study's sites and a year to the job that simulates them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from nitlm.fingerprint import derive_seed
 from nitlm.public_holidays import public_holidays
+from nitlm.series import TOTALS
 from nitlm.simulation import hvac_log
 from nitlm.simulation.job import Job
 from nitlm.simulation.occupancy import floor_schedules
 from nitlm.simulation.office import floor_job
+from nitlm.simulation.outputs import Outputs
 from nitlm.simulation.own_model import own_jobs
 from nitlm.simulation.period import Period
 from nitlm.simulation.tower import tower_job, tower_schedules
 from nitlm.simulation.weather import Weather
 from nitlm.site import local_calendar
-from nitlm.study.office import Floor
+from nitlm.study.office import Floor, Office
 from nitlm.study.own_model import OwnModel
 from nitlm.study.schema import SitePlan
 from nitlm.study.tower import Tower
@@ -42,6 +44,32 @@ def calendar_of(site: SitePlan, year: int) -> pd.DataFrame:
 
 def plan_jobs(sites: list[SitePlan], year: int, inputs: Inputs, seed: int) -> list[Job]:
     """A job for each of the sites of one simulation. They all have the same input files."""
+    jobs = _exact_jobs(sites, year, inputs, seed)
+    building = sites[0].building
+    if not building.meter_noise_pct:
+        return jobs
+    return [
+        _with_noise(
+            job,
+            building,
+            derive_seed(seed, building.name, site.floor and site.floor.level, year, "meter"),
+        )
+        for job, site in zip(jobs, sites, strict=True)
+    ]
+
+
+def _with_noise(job: Job, building: Office | Tower | OwnModel, seed: int) -> Job:
+    def to_series(outputs: Outputs) -> pd.DataFrame:
+        series = job.to_series(outputs)
+        error = np.random.default_rng(seed).normal(0, building.meter_noise_pct / 100, len(series))
+        return series.assign(**{(total := TOTALS[building.meter]): series[total] * (1 + error)})
+
+    return replace(
+        job, to_series=to_series, settings=(job.settings, building.meter_noise_pct, seed)
+    )
+
+
+def _exact_jobs(sites: list[SitePlan], year: int, inputs: Inputs, seed: int) -> list[Job]:
     site, building, period = sites[0], sites[0].building, period_of(sites[0], year)
     if isinstance(building, OwnModel):
         return own_jobs(building, period, inputs.weather, inputs.files)

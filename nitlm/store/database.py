@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from nitlm.errors import InputError, TransientError
 from nitlm.home import home
 
-REVISION = "0001"
+REVISION = "0003"
 VERSION_TABLE = "nitlm_version"
 
 

@@ -40,6 +40,16 @@ def make_live(connection: Connection, site_id: int, model_id: int) -> None:
     connection.execute(update.values(is_live=model.id == model_id))
 
 
+def note_choice(connection: Connection, site_id: int, labels: str) -> None:
+    connection.execute(tables.site.update().filter_by(id=site_id).values(chosen_with=labels))
+
+
+def chosen_with(connection: Connection, site_id: int) -> str | None:
+    """The state of the site's labels when its model was last chosen."""
+    labels: str | None = connection.scalar(select(tables.site.c.chosen_with).filter_by(id=site_id))
+    return labels
+
+
 def load(connection: Connection, model_id: int) -> Row[*tuple[Any, ...]]:
     return connection.execute(select(tables.live_model).filter_by(id=model_id)).one()
 

@@ -1,7 +1,7 @@
 """Fits, stored once by fingerprint, and results: the fits that currently answer for a key."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 
 import pandas as pd
@@ -29,36 +29,41 @@ class Key:
     part: str
 
 
-def store_fit(
-    connection: Connection,
-    fingerprint: str,
-    run_id: int,
-    outcome: Fit,
-    peak_memory_mib: float,
-) -> int:
-    hours = outcome.fold.hours.index
-    trained = hours[outcome.fold.train] if outcome.fold.train.any() else hours[:1]
-    fit_id, new = claim(
-        connection,
-        tables.fit,
-        fingerprint=fingerprint,
-        run_id=run_id,
-        scored_hours=outcome.fold.scored_hours,
-        train_first_utc=stored_time(trained[0]),
-        train_last_utc=stored_time(trained[-1]),
-        last_utc=stored_time(hours[-1]),
-        settings=outcome.settings,
-        device=outcome.device,
-        fit_s=outcome.fit_s,
-        inference_s=outcome.inference_s,
-        peak_memory_mib=peak_memory_mib,
-    )
-    if new:
-        write_frame(connection, tables.estimate, outcome.estimates.assign(fit_id=fit_id))
-        write_frame(connection, tables.score, outcome.scores.assign(fit_id=fit_id))
-        if outcome.raw_scores is not None:
-            write_frame(connection, tables.raw_score, outcome.raw_scores.assign(fit_id=fit_id))
-    return fit_id
+def store_fits(
+    connection: Connection, run_id: int, fits: Mapping[str, Fit], peak_memory_mib: float = 0
+) -> dict[str, int]:
+    """Store each fit under its fingerprint, unless another worker has. Return their ids."""
+    ids, rows = {}, defaultdict(list)
+    # In one order, so that two workers with the same fits cannot deadlock.
+    for fingerprint, outcome in sorted(fits.items()):
+        hours = outcome.fold.hours.index
+        trained = hours[outcome.fold.train] if outcome.fold.train.any() else hours[:1]
+        ids[fingerprint], new = claim(
+            connection,
+            tables.fit,
+            fingerprint=fingerprint,
+            run_id=run_id,
+            scored_hours=outcome.fold.scored_hours,
+            train_first_utc=stored_time(hours[0]),
+            train_last_utc=stored_time(trained[-1]),
+            last_utc=stored_time(hours[-1]),
+            settings=outcome.settings,
+            device=outcome.device,
+            fit_s=outcome.fit_s,
+            inference_s=outcome.inference_s,
+            peak_memory_mib=peak_memory_mib,
+        )
+        made = {
+            tables.estimate: outcome.estimates,
+            tables.score: outcome.scores,
+            tables.raw_score: outcome.raw_scores,
+        }
+        for table, frame in made.items():
+            if new and frame is not None and len(frame):
+                rows[table].append((ids[fingerprint], frame))
+    for table, frames in rows.items():
+        write_frame(connection, table, pd.concat(dict(frames), names=["fit_id"]).reset_index(0))
+    return ids
 
 
 def publish(
@@ -68,6 +73,9 @@ def publish(
     same_key = _matching(key, *tables.KEY)
     current = select(link.fit_id).join(tables.result).where(same_key)
     if set(connection.scalars(current)) == set(fit_ids):
+        connection.execute(
+            tables.result.update().where(same_key), {"recipe": provenance.get("recipe")}
+        )
         return
     connection.execute(tables.result.update().where(same_key).values(is_current=False))
     statement = tables.result.insert().values(
@@ -77,6 +85,18 @@ def publish(
     links = [{"result_id": result_id, "fit_id": fit_id} for fit_id in fit_ids]
     connection.execute(tables.result_fit.insert(), links)
     _rank(connection, key)
+
+
+def fits_by_recipe(connection: Connection, site_id: int, recipe: str) -> int:
+    """How many fits answer for this recipe, if the results of all its parts are still current."""
+    query = (
+        select(result.recipe, func.count().label("fits"))
+        .join(tables.result_fit)
+        .where(result.is_current, result.site_id == site_id, result.recipe.startswith(recipe))
+        .group_by(result.id, result.recipe)
+    )
+    rows = connection.execute(query).all()
+    return int(rows[0].fits) if rows and rows[0].recipe == f"{recipe} {len(rows)}" else 0
 
 
 def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> int:
@@ -89,8 +109,7 @@ def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) ->
             result.is_current, result.site_id == site_id, result.protocol != LIVE
         ),
     )
-    # A holdout reads the hours before its first training hour too.
-    starts = rows["train_first_utc"].mask(rows["protocol"].str.startswith("holdout"), changed[0])
+    starts = rows["train_first_utc"]
     rows["stale"] = changed.searchsorted(starts) < changed.searchsorted(rows["last_utc"], "right")
     retire(connection, result.id.in_(rows["id"][rows["stale"]].unique().tolist()))
     for _, own in rows.groupby("id"):
@@ -147,7 +166,10 @@ def _rank(connection: Connection, key: Key) -> None:
         select(
             result.id,
             func.count().label("weeks"),
-            *(func.avg(score[name]).label(name) for name in tables.METRICS),
+            *(
+                func.avg(score[name]).label(name)
+                for name in tables.METRICS + tables.INTERVAL_METRICS
+            ),
             (100 * func.sum(score.error_kwh) / func.nullif(func.sum(score.actual_kwh), 0.0)).label(
                 "pooled_mre_pct"
             ),

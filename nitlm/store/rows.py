@@ -1,7 +1,7 @@
 """Writing and reading rows in the same way on both databases."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -58,10 +58,11 @@ def write_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> No
 def _cells(column: "pd.Series[Any]") -> list[Any]:
     if column.name == "time_utc":
         codes, times = pd.factorize(column)
-        return list(np.asarray(pd.DatetimeIndex(times).strftime("%Y-%m-%d %H:%M:%S"))[codes])
+        texts = [str(time) for time in times.to_numpy("datetime64[s]").tolist()]
+        return np.array(texts, object)[codes].tolist()  # type: ignore[no-any-return]
     if column.name == "week_start":
         return column.map(str).tolist()
-    return column.astype(object).where(column.notna(), None).tolist()
+    return list(column.to_numpy(object, na_value=cast(Any, None)))
 
 
 def read_frame(connection: Connection, query: Executable, **parameters: object) -> pd.DataFrame:

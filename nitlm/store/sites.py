@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, Row, func, select
 
@@ -77,8 +78,17 @@ def store_source(
 def add_readings(connection: Connection, source_id: int, readings: pd.DataFrame) -> None:
     """Store a table with a column for each series. A missing value gets no row."""
     if not readings.empty:
-        long = readings.sort_index(axis="columns").melt(var_name="series", ignore_index=False)
-        rows = long.dropna().reset_index(names="time_utc").assign(source_id=source_id)
+        names = sorted(readings.columns)
+        values = readings[names].to_numpy(float).T
+        series, hour = np.nonzero(~np.isnan(values))
+        rows = pd.DataFrame(
+            {
+                "source_id": source_id,
+                "series": pd.Categorical.from_codes(series, pd.Index(names)),
+                "time_utc": readings.index[hour],
+                "value": values[series, hour],
+            }
+        )
         write_frame(connection, tables.reading, rows)
 
 
@@ -125,6 +135,13 @@ def version_of(connection: Connection, source_ids: Collection[int], details: Sit
     source = tables.source.c
     contents = connection.scalars(select(source.fingerprint).where(source.id.in_(source_ids)))
     return fingerprint(sorted(contents), details.model_dump())
+
+
+def stations(connection: Connection, source_ids: Collection[int]) -> list[str]:
+    """The weather stations of some simulations, in the order of their years."""
+    source = tables.source.c
+    details = connection.scalars(select(source.details).where(source.id.in_(source_ids)))
+    return list(dict.fromkeys(each["station"] for each in sorted(details, key=lambda d: d["year"])))
 
 
 def span(connection: Connection, site_id: int) -> Row[Any, Any]:

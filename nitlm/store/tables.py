@@ -32,6 +32,7 @@ metadata = MetaData(
 # UTC with no zone attached, so that it reads and compares the same in every session and database.
 UTC_TIME = DateTime().with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")
 METRICS = ("mae_kw", "rmse_kw", "mre_pct", "precision", "recall", "f_score")
+INTERVAL_METRICS = ("coverage_pct", "width_kw")
 KEY = ("study", "site_id", "protocol", "model", "inputs", "part")
 
 
@@ -92,6 +93,7 @@ report = Table(
     Column("study", Text, primary_key=True),
     _required("token", Text, unique=True),
     _required("gzipped", LargeBinary),
+    Column("recipe", Text),
 )
 
 run_file = Table(
@@ -132,6 +134,8 @@ site = Table(
     Column("floor", Integer),
     Column("pattern", Text),
     Column("station", Text),
+    # The state of its labels when its live model was last chosen.
+    Column("chosen_with", Text),
 )
 
 site_month = Table(
@@ -220,6 +224,16 @@ source = Table(
     _required("details", JSON),
 )
 
+# By fingerprint: pretraining's districts and weights, and the sources that a recipe leads to.
+product = Table(
+    "product",
+    metadata,
+    _id(),
+    _required("fingerprint", Text, unique=True),
+    _reference("run"),
+    _required("content", LargeBinary),
+)
+
 site_source = Table(
     "site_source",
     metadata,
@@ -244,6 +258,7 @@ fit = Table(
     _required("fingerprint", Text, unique=True),
     _reference("run"),
     _required("scored_hours", Text),
+    # The first hour that it read, with a label or not.
     _required("train_first_utc", UTC_TIME),
     _required("train_last_utc", UTC_TIME),
     _required("last_utc", UTC_TIME),
@@ -279,7 +294,10 @@ def _scores(name: str, *columns: Column[Any]) -> Table:
 
 
 score = _scores(
-    "score", _required("week_start", Date, primary_key=True), _required("unfamiliar_hours", Integer)
+    "score",
+    _required("week_start", Date, primary_key=True),
+    _required("unfamiliar_hours", Integer),
+    *_numbers(*INTERVAL_METRICS),
 )
 raw_score = _scores("raw_score", _required("split", Text, primary_key=True))
 
@@ -294,8 +312,12 @@ result = Table(
     _required("is_current", Boolean),
     _required("site_version", Text),
     _required("sources", JSON),
+    # A hash of all that it was made from, and the count of the parts that were made with it.
+    Column("recipe", Text),
     Column("weeks", Integer),
-    *_numbers(*METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"),
+    *_numbers(
+        *METRICS, *INTERVAL_METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"
+    ),
     Index(
         "result_current_uq",
         *KEY,

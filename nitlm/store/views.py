@@ -3,13 +3,16 @@
 _KEY = "r.study, s.name AS site, r.protocol, r.model, r.inputs, r.part"
 _SITE = "s.kind, s.building, s.floor, s.pattern, s.area_m2, s.station"
 _RESULTS = "result r JOIN site s ON s.id = r.site_id"
+_FITS = f"""{_RESULTS}
+        JOIN result_fit l ON l.result_id = r.id
+        JOIN fit f ON f.id = l.fit_id"""
 _LOOKUP = """result b ON b.is_current AND b.model = 'lookup' AND b.study = r.study
         AND b.site_id = r.site_id AND b.protocol = r.protocol AND b.part = r.part"""
 
 
 def _metrics(row: str) -> str:
     return f"""{row}.mae_kw, {row}.rmse_kw, {row}.mre_pct, {row}.f_score,
-        {row}."precision", {row}.recall,
+        {row}."precision", {row}.recall, {row}.coverage_pct, {row}.width_kw,
         1000 * {row}.mae_kw / s.area_m2 AS mae_w_m2,
         1000 * {row}.rmse_kw / s.area_m2 AS rmse_w_m2"""
 
@@ -68,9 +71,7 @@ VIEWS = {
         SELECT {_KEY}, w.week_start, w.hours, w.unfamiliar_hours, {_metrics("w")},
             {_lookup_mre("score", "week_start")},
             w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}
-        FROM {_RESULTS}
-        JOIN result_fit l ON l.result_id = r.id
-        JOIN fit f ON f.id = l.fit_id
+        FROM {_FITS}
         JOIN score w ON w.fit_id = l.fit_id AND w.part = r.part
         LEFT JOIN {_LOOKUP}
         WHERE r.is_current""",
@@ -78,9 +79,7 @@ VIEWS = {
         SELECT {_KEY}, w.split, w.hours, w.mae_kw, w.rmse_kw, w.mre_pct,
             {_lookup_mre("raw_score", "split")},
             f.fit_s, f.settings, s.station
-        FROM {_RESULTS}
-        JOIN result_fit l ON l.result_id = r.id
-        JOIN fit f ON f.id = l.fit_id
+        FROM {_FITS}
         JOIN raw_score w ON w.fit_id = l.fit_id AND w.part = r.part
         LEFT JOIN {_LOOKUP}
         WHERE r.is_current""",

@@ -52,6 +52,10 @@ class Building(Settings):
         ("06-01", "09-30"), description="First and last day, MM-DD. It may run over New Year."
     )
 
+    meter_noise_pct: float = Field(
+        0, ge=0, le=20, description="Standard deviation of each hour's error, as a share of it."
+    )
+
     def season_days(self, year: int) -> tuple[date, date]:
         """The first and last day of the season that starts in `year`."""
         first, last = self.season

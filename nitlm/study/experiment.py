@@ -10,16 +10,16 @@ from pydantic import Field
 from nitlm import protocols
 from nitlm.errors import InputError
 from nitlm.features import INPUT_SETS
-from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
+from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS, PRETRAINED_INPUTS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
 from nitlm.protocols import Fold
-from nitlm.series import Kind
+from nitlm.series import PARTS, Kind
 from nitlm.site import Site
-from nitlm.splitter import Method
 from nitlm.study.fields import Distinct, Settings, one_of
+from nitlm.training import Method
 
 PROTOCOLS = ("rolling", "frozen", "holdout", "holdout-days")
-FEWEST_DAYS = 14
+FEWEST_DAYS, FEWEST_TO_TUNE = 14, 2
 MEASURED = "measured"  # The study of every imported site.
 
 ModelName = Annotated[str, one_of("model", MODELS.keys)]
@@ -39,7 +39,10 @@ class Experiment(Settings):
         ("rolling",), description="How hours are divided between training and scoring."
     )
     train_days: int = Field(
-        56, ge=7, le=3660, description="Labelled days before each week, or in a frozen campaign."
+        56,
+        ge=FEWEST_TO_TUNE,
+        le=3660,
+        description="Labelled days before each week, or in a frozen campaign.",
     )
     first_day: date | None = Field(
         None,
@@ -57,8 +60,16 @@ class Experiment(Settings):
     def backtests(self) -> list[tuple[str, str, str]]:
         """The protocol, model and input set of each backtest of a site."""
         pairs = [(BASELINE, BASELINE_INPUTS)]
-        pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs]
+        pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs_of(m)]
         return [(protocol, *pair) for protocol in self.protocols for pair in pairs]
+
+    def inputs_of(self, model: str) -> tuple[str, ...]:
+        if not MODELS[model].pretrained:
+            return self.inputs
+        return (
+            tuple(each for each in self.inputs if each in PRETRAINED_INPUTS)
+            or PRETRAINED_INPUTS[-1:]
+        )
 
     def method(
         self, kind: Kind, parts: tuple[str, ...], protocol: str, model: str, inputs: str
@@ -69,8 +80,14 @@ class Experiment(Settings):
 
     def live(self, site: Site, model: str, inputs: str) -> tuple[Method, Fold]:
         """How to train a model for use: on the latest labelled days, never by the plain loop."""
+        if not MODELS[model].learns:
+            first = protocols.latest_days(site.hours.iloc[:1], (), 1)
+            unread = replace(first, train=first.test)
+            return self.method(site.kind, PARTS[site.kind], "live", model, inputs), unread
+        site.check_labels()
         days = len(protocols.labelled_days(site.hours, site.parts))
-        if days < (needed := min(self.train_days, FEWEST_DAYS)):
+        fewest = FEWEST_TO_TUNE if MODELS[model].pretrained else FEWEST_DAYS
+        if days < (needed := min(self.train_days, fewest)):
             raise InputError(f"a model needs {needed} labelled days, and there are {days}")
         fast = self.model_copy(update={"training": "fast"})
         fold = protocols.latest_days(site.hours, site.parts, self.train_days)

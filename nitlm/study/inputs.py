@@ -9,39 +9,23 @@ from typing import TypeVar
 
 import pandas as pd
 
-from nitlm.errors import InputError, suggest
+from nitlm.errors import InputError
 from nitlm.files import read_bytes
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import read_export
 from nitlm.reader.table import naming, read_table
-from nitlm.simulation import energyplus, hvac_log, measured_weather, own_model
+from nitlm.simulation import hvac_log, measured_weather, own_model
 from nitlm.simulation.period import Period
 from nitlm.simulation.plan import Inputs, calendar_of, period_of
 from nitlm.simulation.weather import Weather, read_epw
 from nitlm.study.building import Building
+from nitlm.study.bundled import weather_path
 from nitlm.study.office import Floor
 from nitlm.study.own_model import OwnModel
 from nitlm.study.place import Place
 from nitlm.study.schema import SitePlan, Study
 
 B = TypeVar("B", bound=Building)
-
-BUNDLED_WEATHER = {
-    "chicago": "USA_IL_Chicago-OHare.Intl.AP.725300_TMY3.epw",
-    "golden": "USA_CO_Golden-NREL.724666_TMY3.epw",
-    "san-francisco": "USA_CA_San.Francisco.Intl.AP.724940_TMY3.epw",
-    "sterling": "USA_VA_Sterling-Washington.Dulles.Intl.AP.724030_TMY3.epw",
-    "tampa": "USA_FL_Tampa.Intl.AP.722110_TMY3.epw",
-}
-
-
-def weather_path(name: str, folder: Path = Path()) -> Path:
-    if not name.startswith("bundled:"):
-        return folder / Path(name).expanduser()
-    city = name.removeprefix("bundled:").lower()
-    if city not in BUNDLED_WEATHER:
-        raise InputError(f"no bundled weather '{city}'; {suggest(city, BUNDLED_WEATHER)}")
-    return energyplus.executable().parent / "WeatherData" / BUNDLED_WEATHER[city]
 
 
 @dataclass

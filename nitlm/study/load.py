@@ -8,7 +8,9 @@ from nitlm.errors import InputError, suggest
 from nitlm.files import read_toml
 from nitlm.simulation import energyplus
 from nitlm.simulation.plan import Inputs
+from nitlm.study.factors import Factors, designed
 from nitlm.study.inputs import Gatherer
+from nitlm.study.office import Office
 from nitlm.study.problems import refusal, validate
 from nitlm.study.schema import Study
 from nitlm.study.tower import Tower
@@ -51,6 +53,8 @@ def load_study(name_or_path: str | Path, options: Options | None = None) -> Chec
         )
     given = {key: value for key, value in options.settings.items() if value is not None}
     whole = validate(Study, {"name": path.stem, **read_toml(path), **given}, name_or_path)
+    if whole.factors:
+        whole = _designed(whole, whole.factors, name_or_path)
     energyplus.version()
 
     gatherer = Gatherer(path.parent)
@@ -66,6 +70,21 @@ def load_study(name_or_path: str | Path, options: Options | None = None) -> Chec
 
 def _changed(study: Study, **keys: object) -> Study:
     return validate(Study, {key: getattr(study, key) for key in Study.model_fields} | keys)
+
+
+def _designed(study: Study, factors: Factors, source: object) -> Study:
+    """The study with a building for each point of its design, in place of the one that it has."""
+    office, *others = study.buildings
+    faults = []
+    if others or not isinstance(office, Office) or len(office.floors) > 1:
+        raise refusal(source, ["factors: the study should have one office, with one floor"])
+    for place in set(factors.place or ()) - set(study.places):
+        faults.append(f"factors.place: unknown place '{place}'; {suggest(place, study.places)}")
+    if (top := max(factors.level or [1])) > office.storeys:
+        faults.append(f"factors.level: {top} is above storeys = {office.storeys}")
+    if faults:
+        raise refusal(source, faults)
+    return _changed(study, buildings=designed(office, factors, study.seed))
 
 
 def _narrowed(study: Study, options: Options) -> Study:

@@ -15,7 +15,8 @@ class WeatherTable(ReadOptions):
 class Place(Settings):
     weather: str = Field(
         description="An EPW file, relative to the study file, or `bundled:` and one of "
-        "`chicago`, `golden`, `san-francisco`, `sterling`, `tampa`."
+        "`chicago`, `golden`, `san-francisco`, `sterling`, `tampa`, or with the `pretrain` extra "
+        "any city of pretraining's."
     )
     weather_by_year: dict[int, str] = Field(
         {}, description='EPW files for single years, such as `{ 2019 = "2019.epw" }`.'

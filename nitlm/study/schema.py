@@ -11,6 +11,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from nitlm.errors import suggest
 from nitlm.study.building import Building
 from nitlm.study.experiment import FEWEST_DAYS, MEASURED, Experiment
+from nitlm.study.factors import Factors
 from nitlm.study.fields import Distinct, Name, refuse_repeats
 from nitlm.study.office import Floor, Office
 from nitlm.study.own_model import OwnFloor, OwnModel
@@ -53,6 +54,7 @@ class Study(Experiment):
     name: Name = Field(description="The `study` of its results. If left out: the file's name.")
     places: dict[Name, Place]
     buildings: Annotated[tuple[AnyBuilding, ...], Distinct]
+    factors: Factors | None = None
 
     @model_validator(mode="after")
     def _buildings_can_run(self) -> Self:

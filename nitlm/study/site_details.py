@@ -33,7 +33,9 @@ Days = Annotated[str, BeforeValidator(str), AfterValidator(lambda text: _days(te
 class SiteDetails(Settings):
     timezone: TimeZone = Field(description="Such as `Europe/Vienna`. It cannot be changed later.")
     country: Country | None = Field(None, description="Its public holidays are days off.")
-    area_m2: float | None = Field(None, gt=0, le=1e8, description="For figures per m².")
+    area_m2: float | None = Field(
+        None, gt=0, le=1e8, description="The floor area that the meter serves."
+    )
     kind: Kind | None = Field(None, description="Which meter to split, where it has both.")
     closures: tuple[Days, ...] = Field((), description="More days off: `DATE` or `DATE..DATE`.")
     workdays: tuple[Days, ...] = Field((), description="Weekend days and holidays that are worked.")
@@ -49,7 +51,7 @@ class SiteDetails(Settings):
         )
         holidays = public_holidays(self.country, years) | closed
         kind = self.kind or kind_of(readings) or "electricity"
-        return Site(kind, readings, self.timezone, holidays, worked, self.person_w)
+        return Site(kind, readings, self.timezone, holidays, worked, self.person_w, self.area_m2)
 
 
 def kind_of(readings: pd.DataFrame) -> Kind | None:

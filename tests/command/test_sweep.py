@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from nitlm.study.inputs import weather_path
+from nitlm.study.bundled import weather_path
 from tests.support.command import alive, energyplus_under, nitlm, start, wait_for
 from tests.support.postgres import free_port
 from tests.support.studies import OVEN, SMALL, rows, run_study, value, write

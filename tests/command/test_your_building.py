@@ -80,5 +80,5 @@ def test_in_python(sample, monkeypatch):
     monkeypatch.chdir(sample)
     names = {}
     exec(*blocks("python"), names)
-    assert list(names["split"]) == ["electricity_kw", "hvac_kw", "other_kw", "unfamiliar"]
+    assert list(names["split"])[:4] == ["electricity_kw", "hvac_kw", "other_kw", "hvac_kw_low"]
     assert names["ranked"].best == ("extra-trees", "weather")

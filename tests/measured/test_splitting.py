@@ -26,7 +26,8 @@ def site(table):
 
 
 @pytest.mark.parametrize(
-    ("model", "inputs"), [(model, "calendar") for model in MODELS] + [("rf", "approach-3")]
+    ("model", "inputs"),
+    [(model, "calendar") for model in MODELS if model != "pretrained"] + [("rf", "approach-3")],
 )
 def test_a_stored_model_splits_as_it_did(model, inputs):
     trained = api.fit(site(PAST), model, inputs, train_days=14)
@@ -108,7 +109,14 @@ def test_head_counts_go_in_and_come_out():
     parts = api.fit(api.site(counted, "Asia/Tokyo"), "rf").table(
         api.site(counted[["cooling_kw"]], "Asia/Tokyo")
     )
-    assert list(parts) == ["cooling_kw", "occupant_kw", "occupants", "unfamiliar"]
+    assert list(parts) == [
+        "cooling_kw",
+        "occupant_kw",
+        "occupants",
+        "occupant_kw_low",
+        "occupant_kw_high",
+        "unfamiliar",
+    ]
     assert np.abs(parts["occupants"].to_numpy() - counted["occupants"]).mean() < 1
 
 
@@ -116,8 +124,7 @@ def test_live_models_are_kept_and_can_be_rolled_back(store, tmp_path):
     import_file(PAST, "hq", details=DETAILS)
     new = NEW[["electricity_kw"]].copy()
     new.iloc[30], new.iloc[60] = np.nan, 900
-    with pytest.raises(InputError, match="nitlm retrain"):
-        disaggregate(new, "hq", ReadOptions())
+    assert disaggregate(new, "hq").split.model == "pretrained"
     run_backtest("hq")
     assert [run_retrain("hq"), run_retrain("hq")] == [1, 0]
     with pytest.raises(InputError, match=r"reads outdoor_c.*--weather"):
@@ -138,9 +145,11 @@ def test_live_models_are_kept_and_can_be_rolled_back(store, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
 def test_what_is_written_reads_back_with_no_option(tmp_path, suffix):
-    parts = building(7, "2024-10-24").assign(unfamiliar=0)  # Clocks go back on the 27th.
+    parts = building(7, "2024-10-24").assign(
+        unfamiliar=0, hvac_kw_low=1.5
+    )  # Clocks go back on the 27th.
     write_series(parts, tmp_path / f"parts{suffix}")
     back = api.read(tmp_path / f"parts{suffix}", ZONE)
     assert back.index[0] == parts.index[0]
     np.testing.assert_allclose(back, parts[back.columns])
-    assert set(parts) - set(back) == {"unfamiliar"}
+    assert set(parts) - set(back) == {"unfamiliar", "hvac_kw_low"}

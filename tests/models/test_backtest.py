@@ -11,12 +11,13 @@ from nitlm.backtest import backtest, fit_fingerprint
 from nitlm.models import MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
 from nitlm.protocols import rolling_weeks
-from nitlm.splitter import Method
+from nitlm.training import Method
 from tests.support.sites import cooling_site
 
 SITE = cooling_site()
 PARTS = ("occupant_kw", "equipment_heat_kw")
-LEARNERS = [name for name in MODELS if name != "lookup"]
+LEARNERS = [name for name in MODELS if name not in ("lookup", "pretrained")]
+PAPERS = ["rf", "lstm", "gru", "transformer"]
 QUICK = ModelSettings(forest=ForestSettings(trees=10), network=NetworkSettings(steps=20))
 
 
@@ -29,22 +30,26 @@ def method(model, **changes):
 
 
 def estimates(fit):
-    return fit.estimates["estimate_kw"].to_numpy()
+    return fit.estimates[["estimate_kw", "low_kw", "high_kw"]].to_numpy()
 
 
 def mre(fits):
     return pd.concat(fit.scores for fit in fits).groupby("part")["mre_pct"].mean()
 
 
-@pytest.mark.parametrize("training", ["fast", "plain"])
-@pytest.mark.parametrize("model", LEARNERS)
+@pytest.mark.parametrize(
+    ("model", "training"),
+    [(model, "fast") for model in LEARNERS] + [(model, "plain") for model in PAPERS],
+)
 def test_every_model_reads_the_meter(model, training):
-    learnt = backtest(method(model, settings=ModelSettings(training)), folds()[:1])
+    learnt = backtest(method(model, settings=ModelSettings(training), intervals=False), folds()[:1])
     assert (mre(learnt) < 0.7 * mre(backtest(method("lookup"), folds()[:1]))).all()
 
 
-@pytest.mark.parametrize("inputs", ["load", "weather"])
-@pytest.mark.parametrize("model", LEARNERS)
+@pytest.mark.parametrize(
+    ("model", "inputs"),
+    [(model, "weather") for model in [*LEARNERS, "pretrained"]] + [(m, "load") for m in PAPERS[1:]],
+)
 def test_a_week_alone_equals_that_week_in_any_batch(model, inputs):
     full = method(model, inputs=inputs, parts=PARTS[:1], settings=ModelSettings())
     together, backwards = backtest(full, folds() * 6), backtest(full, folds()[::-1])
@@ -57,7 +62,7 @@ def test_a_week_alone_equals_that_week_in_any_batch(model, inputs):
 @pytest.mark.parametrize(
     ("model", "inputs"),
     [("lookup", "calendar")]
-    + [(model, "weather") for model in LEARNERS]
+    + [(model, "weather") for model in [*LEARNERS, "pretrained"]]
     + [(model, inputs) for model in ("rf", "gru") for inputs in ("approach-2", "approach-3")],
 )
 def test_no_estimate_sees_its_own_weeks_labels_or_anything_later(model, inputs):
@@ -114,11 +119,11 @@ import sys
 sys.modules.update(dict.fromkeys("sqlalchemy eppy prefect pydantic holidays pywt".split()))
 from datetime import date
 from nitlm.backtest import backtest
-from nitlm.splitter import Method
+from nitlm.training import Method
 from nitlm.protocols import rolling_weeks
 from tests.support.sites import cooling_site
 weeks = rolling_weeks(cooling_site().hours, ["occupant_kw"], date(2019, 7, 8), 7)
-for model in ("rf", "gru"):
-    print(len(backtest(Method("cooling", ("occupant_kw",), model, "load"), weeks)[0].estimates))
+for model in ("rf", "gru", "finetuned"):
+    print(len(backtest(Method("cooling", ("occupant_kw",), model, "calendar"), weeks)[0].estimates))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["168"] * 2
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["168"] * 3

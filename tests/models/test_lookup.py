@@ -4,7 +4,7 @@ import numpy as np
 
 from nitlm.backtest import backtest
 from nitlm.protocols import rolling_weeks
-from nitlm.splitter import Method
+from nitlm.training import Method
 from tests.support.sites import cooling_site
 
 

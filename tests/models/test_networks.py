@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nitlm.backtest import backtest
+from nitlm.errors import InputError
 from nitlm.models.base import Examples
 from nitlm.models.networks import stacked
 from nitlm.models.networks.fast import FastNetworks
 from nitlm.models.networks.sequences import windows
 from nitlm.models.settings import NetworkSettings
 from nitlm.protocols import rolling_weeks
-from nitlm.splitter import Method
+from nitlm.training import Method
 from tests.support.sites import cooling_site
 
 ARCHITECTURES = [stacked.Lstm, stacked.Gru, stacked.Transformer]
@@ -70,12 +71,46 @@ def test_training_keeps_every_tensor_on_the_device(architecture):
     """`meta` has no data, so a stray CPU tensor or a read back to the host raises."""
     hours = cooling_site(7).hours
     examples = Examples(
-        "cooling", hours[["total_kw"]], hours[["occupant_kw"]].to_numpy(), np.zeros(168, bool), 0
+        "cooling",
+        ["occupant_kw"],
+        hours[["total_kw"]],
+        hours[["occupant_kw"]].to_numpy(),
+        np.zeros(168, bool),
+        0,
     )
     settings = NetworkSettings(steps=10, window_hours=2)
     model = FastNetworks(architecture, settings, "meta")
     weights = model.train(architecture(1, 16, 1, 2), [model.prepare(examples)])
     assert {tensor.device.type for tensor in weights.values()} == {"meta"}
+
+
+def test_a_stack_that_runs_out_of_memory_is_halved_and_gives_the_same_networks():
+    class Cramped(stacked.Gru):
+        def encode(self, weights, inputs):
+            if len(inputs) > room:
+                raise torch.OutOfMemoryError
+            return super().encode(weights, inputs)
+
+    hours = cooling_site(7).hours
+    features, rows = hours[["total_kw"]], np.ones(168, bool)
+    batch = [
+        Examples(
+            "cooling", ["occupant_kw"], features, hours[["occupant_kw"]].to_numpy(), ~rows, seed
+        )
+        for seed in range(7)
+    ]
+
+    def estimates():
+        model = FastNetworks(Cramped, NetworkSettings(steps=10), "cpu")
+        return [estimator(features, rows) for estimator in model.fit(batch)]
+
+    room = 7
+    whole = estimates()
+    room = 3
+    np.testing.assert_array_equal(estimates(), whole)
+    room = 0
+    with pytest.raises(InputError, match="too large for the device"):
+        estimates()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

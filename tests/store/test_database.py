@@ -2,11 +2,14 @@ import subprocess
 import sys
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
 from nitlm.errors import InputError, TransientError
 from nitlm.store import database, tables
+from nitlm.store.migrate import alembic_config
 from tests.support.postgres import free_port
 from tests.support.studies import rows, value
 
@@ -18,6 +21,19 @@ def test_the_migrations_build_exactly_the_tables(store):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "nitlm_version"})
         assert compare_metadata(context, tables.metadata) == []
+
+
+def test_a_store_of_the_first_schema_is_migrated_whole(store):
+    engine = create_engine(database.database_url())
+    with engine.begin() as connection:
+        command.upgrade(alembic_config(connection, database.VERSION_TABLE), "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO site (name, kind, timezone, study, version, details) "
+            "VALUES ('hq', 'cooling', 'UTC', 'measured', '', '{}')"
+        )
+    engine.dispose()
+    assert rows("SELECT name, chosen_with FROM site") == [("hq", None)]
+    assert rows("SELECT coverage_pct FROM leaderboard") == []
 
 
 def test_the_views_have_their_promised_columns(store):

@@ -13,7 +13,8 @@ from nitlm.models import MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings
 from nitlm.protocols import holdout
 from nitlm.results import Results
-from nitlm.splitter import Method, add_up
+from nitlm.splitter import add_up
+from nitlm.training import Method
 from tests.support.sites import cooling_site
 from tests.support.studies import SMALL, TOWER, rows, run_study, value, write
 

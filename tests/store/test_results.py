@@ -4,8 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nitlm.measured.importing import import_file
+from nitlm.pipeline import backtest, recipes, runs
 from nitlm.results import Results, view
 from nitlm.store.database import writing
+from nitlm.study.experiment import SiteExperiment
+from nitlm.study.load import Options, load_study
+from tests.support.exports import DETAILS, building
 from tests.support.studies import SMALL, rows, run_study, value, write
 
 KEY = "study, site, protocol, model, inputs, part"
@@ -181,3 +186,42 @@ def test_the_ranking_leaves_out_a_site_that_some_model_lacks(tmp_path):
     ranks = Results.load().ranking
     assert ranks["sites"].tolist() == [1, 1]
     assert ranks["mre_pct"].tolist() == sorted(board.query("floor == 2")["mre_pct"])
+
+
+def test_a_stored_sweep_is_known_without_preparing_it(store, tmp_path):
+    def is_stored(text=SMALL, **settings):
+        checked = load_study(write(tmp_path, text), Options(settings))
+        return recipes.is_stored(runs.start_sweep(checked))
+
+    assert not is_stored()
+    run_study(write(tmp_path))
+    assert is_stored()
+    assert is_stored(models=["lookup"])
+    for change in (
+        {"seed": 1},
+        {"train_days": 15},
+        {"models": ["gru"]},
+        {"last_day": "2019-07-21"},
+    ):
+        assert not is_stored(**change)
+    for old, new in (
+        ("300", "301"),
+        ("tampa", "chicago"),
+        ("US", "JP"),
+        ("trees = 10", "trees = 9"),
+    ):
+        assert not is_stored(SMALL.replace(old, new))
+    assert not is_stored(ALL_PARTS)
+
+
+def test_a_site_that_cannot_be_trained_fails_alone_in_its_group():
+    table = building(21).assign(humidity_pct=lambda table: 2 * table["outdoor_c"])
+    import_file(table, "sound", details=DETAILS)
+    import_file(table.drop(columns="humidity_pct"), "dry", details=DETAILS)
+    run_id = runs.start_on_sites(SiteExperiment(sites=["dry", "sound"], forest={"trees": 5}))
+    work, faults = backtest.backtest_sites(
+        run_id, ["dry", "sound"], ("rolling", "rf", "approach-1")
+    )
+    assert list(faults) == ["dry"]
+    assert "needs humidity_pct" in faults["dry"]
+    assert (work.done, rows("SELECT DISTINCT site FROM estimates")) == (1, [("sound",)])

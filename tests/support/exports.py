@@ -5,6 +5,7 @@ import pandas as pd
 
 from nitlm.pipeline import backtest, retrain, runs
 from nitlm.study.experiment import SiteExperiment
+from tests.support.studies import trained
 
 ZONE = "Europe/Vienna"
 DETAILS = {"timezone": ZONE, "country": "AT", "area_m2": 1000}
@@ -33,9 +34,7 @@ def run_backtest(site, **settings):
     """Return how many fits were made."""
     given = {"models": ["rf"], "inputs": ["weather"], "forest": {"trees": 10}, "train_days": 14}
     run_id = runs.start_on_sites(SiteExperiment(sites=[site], **given | settings))
-    return sum(
-        backtest.backtest_site(run_id, site, *key).done for key in backtest.plan_site(run_id, site)
-    )
+    return sum(trained(run_id, [site], key) for key in backtest.plan_site(run_id, site))
 
 
 def run_retrain(site, **settings):

@@ -4,7 +4,8 @@ import io
 
 import pandas as pd
 
-from nitlm.pipeline import backtest, runs, simulate
+from nitlm.errors import InputError
+from nitlm.pipeline import backtest, recipes, runs, simulate
 from nitlm.simulation.plan import plan_jobs
 from nitlm.store.query import query
 from nitlm.study.load import Options, load_study
@@ -73,17 +74,26 @@ def write(folder, text=SMALL, name="study.toml"):
     return path
 
 
+def trained(run_id, sites, key):
+    """Return how many fits were made."""
+    left = [site for site in sites if site not in recipes.scored(run_id, sites, key)]
+    work, faults = backtest.backtest_sites(run_id, left, key)
+    if faults:
+        raise InputError(faults)
+    return work.done
+
+
 def run_study(path, buildings=(), floors=(), **settings):
     """Return how many simulations and fits were made."""
     checked = load_study(path, Options(settings, {}, buildings, floors))
     run_id, study = runs.start_sweep(checked), checked.study
-    simulations = fits = 0
+    simulations = 0
     for name, sites in study.simulations.items():
         years = [simulate.simulate_year(run_id, name, year) for year in sites[0].building.years]
         simulations += sum(work.done for _, work in years)
         for site in sites:
-            simulate.assemble_site(run_id, name, site.name, [ids[site.name] for ids, _ in years])
-            fits += sum(backtest.backtest_site(run_id, site.name, *k).done for k in study.backtests)
+            simulate.assemble_site(run_id, site.name, [ids[site.name] for ids, _ in years])
+    fits = sum(trained(run_id, list(study.sites), key) for key in study.backtests)
     runs.finish_run(run_id, "completed")
     return simulations, fits
 

@@ -1,4 +1,4 @@
-"""The fast path: many weeks' networks trained as one batch, with a loss at every hour.
+"""The fast path: many weeks and floors trained as one batch, with a loss at every hour.
 
 Each fit has its own scaler and generator and takes a fixed number of steps. The losses are summed
 and Adam works on each weight alone, so no fit can influence another.
@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import parameters_to_vector
 
+from nitlm.errors import InputError
 from nitlm.features import Array, Mask
 from nitlm.models.base import Estimator, Examples
 from nitlm.models.networks.sequences import Floats, Scaler, windows
@@ -30,7 +31,7 @@ CORNER = 0.1
 # Training can grow a last-bit difference into another network, so a fit's arithmetic must not
 # depend on the size of its stack. These are the fewest and most fits in one, made up with copies:
 # a CPU takes another route for a single matrix, and cuBLAS may choose its kernel by the count.
-CPU_STACK, CUDA_STACK = (2, 24), (24, 24)
+CPU_STACK, CUDA_STACK = (2, 24), (288, 288)
 # For the same reason each fit's weights fill whole SIMD registers, and one thread is used.
 REGISTER_FLOATS = 64
 INFERENCE_WINDOWS = 1024
@@ -58,21 +59,39 @@ class FastNetworks:
         alike = defaultdict(list)
         for fit in fits:
             alike[fit.inputs.shape[1], fit.targets.shape[1], len(fit.draws)].append(fit)
-        fewest, most = CUDA_STACK if self.device == "cuda" else CPU_STACK
         estimators = {}
         for (inputs, parts, _), group in alike.items():
             network = self.architecture(
                 inputs, self.settings.hidden, parts, self.settings.window_hours
             )
-            for start in range(0, len(group), most):
-                stack = group[start : start + most]
-                with _one_thread():
-                    on_device = self.train(network, stack + stack[:1] * (fewest - len(stack)))
-                trained = {name: tensor.cpu().numpy() for name, tensor in on_device.items()}
-                for number, fit in enumerate(stack):
-                    weights = {name: each[number] for name, each in trained.items()}
-                    estimators[fit] = self._estimator(network, weights, fit.scaler)
+            for fit, weights in self._in_stacks(network, group):
+                estimators[fit] = self._estimator(network, weights, fit.scaler)
         return [estimators[fit] for fit in fits]
+
+    def _in_stacks(
+        self, network: Stack, fits: list[_Fit]
+    ) -> Iterator[tuple[_Fit, dict[str, Floats]]]:
+        """As many at once as the device takes: a stack that runs out of memory is halved."""
+        fewest, most = CUDA_STACK if self.device == "cuda" else CPU_STACK
+        while fits:
+            stack = fits[:most]
+            padded = stack + stack[:1] * (min(fewest, most) - len(stack))
+            try:
+                with _one_thread():
+                    trained = {
+                        name: each.cpu().numpy()
+                        for name, each in self.train(network, padded).items()
+                    }
+            except torch.OutOfMemoryError:
+                if len(padded) == 1:
+                    raise InputError(
+                        "one network is too large for the device; lower network.hidden or batch"
+                    ) from None
+                most = len(padded) // 2
+                continue
+            fits = fits[len(stack) :]
+            for number, fit in enumerate(stack):
+                yield fit, {name: each[number] for name, each in trained.items()}
 
     def restore(self, fields: dict[str, Any]) -> Estimator:
         scaler = Scaler(**fields["scaler"])
@@ -90,7 +109,7 @@ class FastNetworks:
         count = steps * self.settings.batch
         rng = np.random.default_rng(examples.seed)
         epochs = [rng.permutation(ends) for _ in range(math.ceil(count / len(ends)))]
-        rows = windows(examples.features.index, self.settings.window_hours)
+        rows = windows(examples.features.index, self.settings.window_hours).astype(np.int32)
         draws = rows[np.concatenate(epochs)[:count].reshape(steps, -1)].swapaxes(1, 2)
         return _Fit(
             scaler,

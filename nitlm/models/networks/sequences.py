@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from nitlm.features import Array
+from nitlm.features import Array, columns_of
 from nitlm.models.base import Examples
 
 Floats = npt.NDArray[np.float32]
@@ -26,12 +26,12 @@ class Scaler:
 
     @classmethod
     def learn(cls, examples: Examples) -> Self:
-        measured = [name for name in examples.features if name not in ONE_HOT]
-        values = examples.features[measured].to_numpy()[examples.train]
+        measured = [str(name) for name in examples.features if name not in ONE_HOT]
+        values = columns_of(examples.features, measured)[examples.train]
         labels_kw = examples.labels_kw[examples.train]
         spread = values.std(axis=0)
         return cls(
-            list(map(str, measured)),
+            measured,
             values.mean(axis=0),
             np.where(spread > 1e-9, spread, 1),
             labels_kw.mean(axis=0),
@@ -39,7 +39,7 @@ class Scaler:
         )
 
     def inputs(self, features: pd.DataFrame) -> Floats:
-        columns = [(features[self.measured].to_numpy() - self.mean) / self.spread]
+        columns = [(columns_of(features, self.measured) - self.mean) / self.spread]
         for name, size in ONE_HOT.items():
             if name in features:
                 columns.append(np.eye(size)[features[name].to_numpy(dtype=int)])

@@ -46,8 +46,16 @@ function drawHours(element, times, actual, shown, week) {
       marker: { symbol: "x-thin", size: 7, line: { width: 1.2, color: style.actualColour } },
     });
   }
+  const { low, high, model } = shown[0];
+  if (low) {
+    const edge = { x: times, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
+    traces.push(
+      { ...edge, y: low.map((end) => end ?? 0), showlegend: false },
+      { ...edge, y: high.map((end) => end ?? 0), name: "90% interval", fill: "tonexty", fillcolor: `${style.modelColours[model]}33` },
+    );
+  }
   const inView = (_, row) => !range || (times[row] >= range[0] && times[row] <= range[1]);
-  const top = [actual, ...shown.map((e) => e.kw)].flatMap((kw) => kw.filter(inView)).reduce((a, b) => Math.max(a, b), 0);
+  const top = [actual, ...shown.map((e) => e.high ?? e.kw)].flatMap((kw) => kw.filter(inView)).reduce((a, b) => Math.max(a, b), 0);
   draw(element, traces, {
     height: 380, hovermode: "x unified",
     xaxis: { title: { text: "Local time" }, type: "date", range, rangeslider: { thickness: 0.08, yaxis: { rangemode: "auto" } } },
@@ -93,7 +101,9 @@ function explore(section) {
 
   const toKw = (values) => values.map((v) => (v === null ? null : v / site.perKw[chosen.part]));
   const rival = (e) => e !== chosen && e.model === "lookup" && e.part === chosen.part && e.protocol === chosen.protocol;
-  const shown = [chosen, ...site.estimates.filter(rival)].map((e) => ({ ...e, kw: toKw(e.values) }));
+  const shown = [chosen, ...site.estimates.filter(rival)].map((e) => ({
+    ...e, kw: toKw(e.values), low: e.low && toKw(e.low), high: e.high && toKw(e.high),
+  }));
   const actual = toKw(site.actual[chosen.part]);
   const top = actual.reduce((a, b) => Math.max(a, b), 0);
 

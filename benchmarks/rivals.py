@@ -1,0 +1,60 @@
+"""A forest and a ridge on the pretrained network's own inputs, to tell its gain from theirs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import RidgeCV
+
+from nitlm.features import Array, Mask
+from nitlm.models import MODELS, Entry
+from nitlm.models.base import Estimator, Examples
+from nitlm.models.pretrained import weights
+from nitlm.models.pretrained.drivers import shifted
+from nitlm.models.pretrained.reading import build, survey
+from nitlm.models.settings import ModelSettings
+
+# The load, and what the context's regression leaves of it, are also given for these hours around.
+LAGGED, LAGS = (0, 4, 5), (-24, -2, -1, 1, 2, 24)
+
+
+class OnItsInputs:
+    device = "cpu"
+
+    def __init__(self, settings: ModelSettings) -> None:
+        """Neither has settings."""
+
+    def regressor(self, seed: int) -> RandomForestRegressor | RidgeCV:
+        return RidgeCV(np.geomspace(0.1, 1000, 9))
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        return list(map(self._fit, batch))
+
+    def _fit(self, examples: Examples) -> Estimator:
+        # Both see the context of the scored week in training too, which can only help them.
+        network, features = build(examples.kind, weights.load(examples.kind)), examples.features
+        read = np.arange(len(features)) >= examples.train.argmax()
+        answer, _ = survey(network, None, features.drop(columns="week"), read)
+        around = [shifted(answer.channels[:, n], lag) for n in LAGGED for lag in LAGS]
+        cells = np.eye(48)[(24 * features["day_off"] + features["hour"]).to_numpy(int)[read]]
+        inputs = np.hstack([answer.channels, np.transpose(around), cells])
+        known = examples.worth_learning[read]
+        labels = (examples.labels_kw[read] / answer.unit_kw)[known]
+        fitted = self.regressor(examples.seed).fit(inputs[known], labels.squeeze())
+
+        def estimate(_: pd.DataFrame, rows: Mask) -> Array:
+            wanted = rows[read]
+            return fitted.predict(inputs[wanted]).reshape(wanted.sum(), -1) * answer.unit_kw[wanted]
+
+        return estimate
+
+
+class Forest(OnItsInputs):
+    def regressor(self, seed: int) -> RandomForestRegressor | RidgeCV:
+        return RandomForestRegressor(50, min_samples_leaf=3, max_features=0.2, random_state=seed)
+
+
+def register() -> None:
+    MODELS["ridge, same inputs"] = Entry("benchmarks.rivals:OnItsInputs", pretrained=True)
+    MODELS["forest, same inputs"] = Entry("benchmarks.rivals:Forest", pretrained=True)

@@ -1,0 +1,124 @@
+"""What weeks of a site's own meter say about it, with no labels, and the network's inputs.
+
+A regression explains the meter by timetable, weather and stored heat. What it leaves over is
+mostly who came in that day, so the network is given each of those pieces beside the reading.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nitlm.features import Array, Integers, Mask
+from nitlm.models.gate import idle_limit_kw
+from nitlm.models.pretrained import drivers
+from nitlm.models.pretrained.drivers import Hours
+from nitlm.series import Kind
+
+CELLS = 48  # Each hour of a workday, then of a day off.
+QUANTILES = np.array([0.1, 0.5, 0.9])
+USUAL_W_M2: dict[Kind, float] = {"cooling": 40, "electricity": 25}
+# Mild weeks show what electricity is not HVAC, whereas cooling is best explained within a season.
+CONTEXT_DAYS: dict[Kind, int] = {"cooling": 91, "electricity": 364}
+RIDGE: dict[Kind, float] = {"cooling": 0.12, "electricity": 0.3}
+# A reading this many times the busy load would bend the regression, and may be a fault.
+WILD = 3.5
+# Brings what the regression leaves over up to about 1.
+LEFT_GAIN: dict[Kind, float] = {"cooling": 12, "electricity": 5}
+# The channels that hold the regression's pieces and the usual loads of the hour.
+READINGS_OF_CONTEXT = slice(4, 12)
+
+
+def cells(hours: Hours) -> Integers:
+    return (24 * hours["day_off"] + hours["hour"]).astype(int)
+
+
+class Context(NamedTuple):
+    """The network's inputs, with loads in multiples of `unit_kw`.
+
+    `channels` has a row for each hour, and `summary` describes the whole site.
+    """
+
+    unit_kw: float
+    channels: Array
+    summary: Array
+    day: Integers
+    running: Mask
+
+
+def describe(kind: Kind, hours: Hours, area_m2: float | None) -> Context:
+    total_kw, cell, hour = hours["total_kw"], cells(hours), hours["hour"].astype(int)
+    running = total_kw > max(0, idle_limit_kw(total_kw))
+    fitted = running if running.any() else ~running
+    busy_kw = max(float(np.quantile(total_kw[fitted], 0.85)), 1e-6)
+    usual_kw = area_m2 * USUAL_W_M2[kind] / 1000 if area_m2 else busy_kw
+    # People's heat goes with the area, whereas electricity is split into shares.
+    unit_kw = usual_kw if kind == "cooling" else busy_kw
+    load, known = total_kw / unit_kw, drivers.conditions(hours)
+    profiles = _profiles(load[fitted], cell[fitted])
+
+    if kind == "cooling":
+        weather, storage = drivers.cooling_terms(known, hours["hour"], running)
+    else:
+        weather, storage = drivers.electricity_terms(
+            known, profiles[1, cell] / max(profiles[1].max(), 1e-6)
+        )
+    terms = np.vstack([weather, storage])
+    sound = fitted & (total_kw <= WILD * busy_kw)
+    timetable, slopes = _regress(terms[:, sound], cell[sound], load[sound], RIDGE[kind])
+    by_weather = slopes[: len(weather)] @ weather
+    explained = running * np.array([timetable[cell], by_weather, slopes @ terms - by_weather])
+    left, day = (load - explained.sum(axis=0)) * running, drivers.days(hours["hour"])
+    daily = daily_mean(left, day, running)
+
+    outdoor_c, has_outdoor = known["outdoor"]
+    angles = np.outer([1, 2, 3, 6], np.arange(24)) * np.pi / 12
+    channels: list[Any] = [
+        [load, running, np.log(load.clip(0) + 0.05) / 2, 3 * (load - drivers.shifted(load, 1))],
+        [LEFT_GAIN[kind] * left, 1.5 * LEFT_GAIN[kind] * daily, *explained],
+        [*profiles[:, cell], profiles[0, hour], profiles[1, hour], profiles[0, 24 + hour]],
+        [(outdoor_c - 18) / 10 * has_outdoor, *(each[1] for each in known.values())],
+        terms,
+        [hours["day_off"], *(hours["weekday"] == number for number in (0, 4, 5, 6))],
+        np.vstack([np.sin(angles), np.cos(angles), np.arange(24) == 12, np.ones(24)])[:, hour],
+    ]
+    summary: list[Any] = [
+        [bool(area_m2), np.log(busy_kw / usual_kw), np.log(len(load) / 1344) / 2],
+        [running.mean(), load.mean(), *(each[1].mean() for each in known.values())],
+        [LEFT_GAIN[kind] * np.abs(each[sound]).mean() for each in (left, daily, left - daily)],
+        (np.quantile(outdoor_c[has_outdoor] if has_outdoor.any() else 15, QUANTILES) - 15) / 10,
+        *(timetable[:24], profiles[0, :24], profiles[1, 24::2], 2 * slopes),
+        (np.bincount(cell, running, CELLS) / np.bincount(cell, minlength=CELLS).clip(1))[::2],
+    ]
+    return Context(
+        unit_kw,
+        np.vstack(channels, dtype=np.float32).T.clip(-8, 8),
+        np.concatenate(summary, dtype=np.float32).clip(-6, 6),
+        day,
+        running,
+    )
+
+
+def daily_mean(values: Array, day: Integers, running: Mask) -> Array:
+    """For each hour, the mean over the running hours of its day."""
+    return np.asarray(np.bincount(day, values * running) / np.bincount(day, running).clip(1))[day]
+
+
+def _profiles(load: Array, cell: Integers) -> Array:
+    """Each quantile of each cell. A cell that never ran takes the lowest of the others."""
+    order, counts = np.lexsort((load, cell)), np.bincount(cell, minlength=CELLS)
+    ranks = np.cumsum(counts) - counts + np.round(QUANTILES[:, None] * (counts - 1)).astype(int)
+    found = load[order][ranks.clip(0, len(load) - 1)]
+    return np.asarray(np.where(counts > 0, found, found[:, counts > 0].min(axis=1, keepdims=True)))
+
+
+def _regress(terms: Array, cell: Integers, load: Array, ridge: float) -> tuple[Array, Array]:
+    """A level for each cell, and ridge slopes from the differences within cells."""
+    member = (cell == np.arange(CELLS)[:, None]).astype(np.float32)
+    counts = member.sum(axis=1)
+    both = np.vstack([terms, load], dtype=np.float32)
+    means = (both @ member.T) / counts.clip(1)
+    products = (both @ both.T - means * counts @ means.T).astype(float)
+    penalty = ridge * (1 + len(load) / 2000) * np.eye(len(terms))
+    slopes = np.linalg.solve(products[:-1, :-1] + penalty, products[:-1, -1])
+    levels = means[-1] - slopes @ means[:-1]
+    return np.where(counts > 0, levels, levels[counts > 0].min()), slopes

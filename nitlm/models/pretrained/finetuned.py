@@ -1,0 +1,184 @@
+"""`finetuned`: the pretrained network, corrected by whatever labels a site has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from nitlm.features import Array, Mask
+from nitlm.models.base import Estimator, Examples, Opinion
+from nitlm.models.forest import Trees
+from nitlm.models.gate import idle_limit_kw
+from nitlm.models.pretrained import companions
+from nitlm.models.pretrained import weights as stored
+from nitlm.models.pretrained.adapter import PLAIN_TRAITS, Adapter, Lesson, Points, points, unit_of
+from nitlm.models.pretrained.network import Network
+from nitlm.models.pretrained.reading import build, restore, survey
+from nitlm.models.pretrained.unlabelled import grouping, in_site_parts
+from nitlm.models.pretrained.weights import Weights
+from nitlm.models.settings import ModelSettings
+from nitlm.series import Kind
+
+# The adapter's time grows with the cube of its hours, so of more than this it takes a sample.
+MOST_HOURS = 2016
+HOURS_AT_ONCE = 2048
+# Labels go stale over about this many days, except for a day that is like one of theirs.
+# The timetable then has this share of the estimate.
+STALE_DAYS, TIMETABLE_SHARE = 40, 0.5
+# A day's mean and peak load and its temperature. Days differ at a seventh of the load, or at 3 K.
+DAY_TRAITS, DAY_WEIGHTS = [5, 6, 8], torch.tensor([7, 7, 10 / 3])
+LEAF_HOURS: dict[Kind, int] = {"cooling": 8, "electricity": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """`labelled` holds the labelled hours' `Points`, and `errors` the network's on them."""
+
+    kind: Kind
+    parts: list[str]
+    weights: Weights
+    unit_kw: float
+    labelled: list[Array]
+    errors: Array
+    trees: Trees
+    ridge: Array
+    shares: Array
+    timetable_kw: Array
+    idle_kw: float | None
+
+    @cached_property
+    def _loaded(self) -> tuple[Network, Adapter, Lesson]:
+        labelled = Points(*map(torch.tensor, self.labelled))
+        network, adapter = _modules(self.kind, self.weights)
+        return network, adapter, adapter.learn(labelled, torch.tensor(self.errors))
+
+    def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
+        network, adapter, lesson = self._loaded
+        answer, _ = survey(network, None, features, rows)
+        wanted = points(features, rows, answer, self.unit_kw)
+        with torch.no_grad():
+            pieces = [
+                adapter(lesson, Points(*some))
+                for some in zip(*(each.split(HOURS_AT_ONCE) for each in wanted), strict=True)
+            ]
+        correction, spread = (
+            self.unit_kw * torch.cat(each).numpy() for each in zip(*pieces, strict=True)
+        )
+        parts_kw = answer.parts_kw @ grouping(self.kind, self.parts) + correction
+        total_kw = features["total_kw"].to_numpy()[rows]
+        by_trees = self.trees.combined(_tree_inputs(wanted), np.mean) * _scale(self.kind, total_kw)
+        since = (wanted.days.numpy() - self.labelled[1].max()).clip(0)
+        these, those = (
+            each.traits[:, DAY_TRAITS] * DAY_WEIGHTS for each in (wanted, lesson.labelled)
+        )
+        apart = torch.cdist(these, those)
+        fresh = np.exp(-(np.minimum(since / STALE_DAYS, apart.amin(1).numpy()) ** 2))[:, None]
+        by_ridge = wanted.traits.numpy()[:, :PLAIN_TRAITS] @ self.ridge[:-1] + self.ridge[-1]
+        blended = np.tensordot(self.shares, [parts_kw, by_trees, by_ridge], 1)
+        to_timetable = (1 - fresh) * np.nan_to_num(self._by_timetable(wanted, total_kw) - parts_kw)
+        spread_kw = spread[:, None] + fresh * np.abs(by_trees - parts_kw) / 2 + np.abs(to_timetable)
+        parts_kw += fresh * (blended - parts_kw) + TIMETABLE_SHARE * to_timetable
+        if self.idle_kw is not None:
+            # The labels only say that nobody was in while the meter was idle. On a cold day
+            # someone may be, and the network has seen such days.
+            untuned_kw, _ = in_site_parts(self.kind, self.parts, answer, self.weights["widening"])
+            parts_kw = np.where(total_kw[:, None] <= self.idle_kw, untuned_kw, parts_kw)
+        return Opinion(parts_kw, spread_kw)
+
+    def _by_timetable(self, wanted: Points, total_kw: Array) -> Array:
+        """The HVAC takes what the other parts leave. With no such part, it is all NaN."""
+        parts_kw = self.timetable_kw[wanted.cells.numpy()]
+        if "hvac_kw" not in self.parts:
+            return np.full(parts_kw.shape, np.nan)
+        hvac = self.parts.index("hvac_kw")
+        others_kw = parts_kw.sum(axis=1) - parts_kw[:, hvac]
+        # On a day when the building is shut unannounced, the meter cannot hold the usual loads.
+        parts_kw *= (total_kw / others_kw.clip(1e-9)).clip(0, 1)[:, None]
+        parts_kw[:, hvac] = (total_kw - others_kw).clip(0)
+        return np.asarray(parts_kw)
+
+
+def _tree_inputs(hours: Points) -> Array:
+    return np.array(
+        np.column_stack([hours.traits[:, :PLAIN_TRAITS], hours.cells % 24, hours.days]), np.float32
+    )
+
+
+def _scale(kind: Kind, total_kw: Array) -> Array:
+    """Trees learn electricity as shares of the meter, and heat as it is."""
+    return total_kw.clip(1e-9)[:, None] if kind == "electricity" else np.ones((len(total_kw), 1))
+
+
+class Finetuned:
+    device = "cpu"
+
+    def __init__(self, settings: ModelSettings) -> None:
+        """How to adapt was learnt in pretraining."""
+
+    def fit(self, batch: Sequence[Examples]) -> list[Estimator]:
+        loaded = cache(lambda kind: _modules(kind, stored.load(kind)))
+        return [_tune(examples, *loaded(examples.kind)) for examples in batch]
+
+    def restore(self, fields: dict[str, Any]) -> Estimator:
+        trees: dict[str, Any] = {"trees": Trees(**fields["trees"])}
+        return Tuned(**fields | trees)
+
+
+def _tune(examples: Examples, network: Network, adapter: Adapter) -> Tuned:
+    kind, weights = examples.kind, stored.load(examples.kind)
+    chosen = np.flatnonzero(examples.worth_learning)
+    stop = np.flatnonzero(examples.train)[-1] + 1
+    features = examples.features[:stop].drop(columns="week", errors="ignore")
+    rows = np.isin(
+        np.arange(stop), np.random.default_rng(examples.seed).permutation(chosen)[:MOST_HOURS]
+    )
+    answer, _ = survey(network, None, features, rows)
+    unit_kw = unit_of(features[rows])
+    labels_kw, labelled = examples.labels_kw[:stop][rows], points(features, rows, answer, unit_kw)
+    errors = ((labels_kw - answer.parts_kw @ grouping(kind, examples.parts)) / unit_kw).astype(
+        np.float32
+    )
+
+    folds, scale = (
+        companions.folds_of(labelled.days.numpy()),
+        _scale(kind, features["total_kw"].to_numpy()[rows]),
+    )
+    targets = (labels_kw / scale).clip(0, 1 if kind == "electricity" else None)
+    trees, unseen = companions.grow(
+        _tree_inputs(labelled), targets, scale[:, 0], folds, LEAF_HOURS[kind], examples.seed
+    )
+    ridge, by_ridge = companions.ridge(
+        labelled.traits.numpy()[:, :PLAIN_TRAITS].astype(float), labels_kw, folds
+    )
+    lesson = adapter.learn(labelled, torch.tensor(errors))
+    by_adapter = labels_kw - unit_kw * lesson.unseen_errors(torch.from_numpy(folds)).numpy()
+    tuned = Tuned(
+        kind,
+        examples.parts,
+        weights,
+        unit_kw,
+        [each.numpy() for each in labelled],
+        errors,
+        trees,
+        ridge,
+        companions.blend(np.array([by_adapter, unseen * scale, by_ridge]), labels_kw)
+        if folds.any()
+        else np.eye(3)[0],
+        companions.timetable(labels_kw, labelled.cells.numpy()),
+        idle_limit_kw(features["total_kw"].to_numpy()[examples.train[:stop]])
+        if examples.gated.any()
+        else None,
+    )
+    vars(tuned)["_loaded"] = network, adapter, lesson  # So that they are not made again.
+    return tuned
+
+
+def _modules(kind: Kind, weights: Weights) -> tuple[Network, Adapter]:
+    adapter = restore(
+        lambda: Adapter(weights["adapter.noise.weight"].shape[1]), weights, "adapter."
+    )
+    return build(kind, weights), adapter.requires_grad_(False)

@@ -1,0 +1,85 @@
+"""Knowing that work is stored without preparing it.
+
+Work is keyed by its content, which takes an IDF or a site's readings to work out. A recipe hashes
+what that content is made from instead. Several recipes may lead to one piece of work.
+"""
+
+import json
+
+from nitlm.fingerprint import fingerprint
+from nitlm.models import MODELS
+from nitlm.pipeline.runs import load_run, load_study, versions
+from nitlm.simulation import energyplus
+from nitlm.store import products, results, runs, sites, tables
+from nitlm.store.database import reading
+from nitlm.store.rows import stored_ids
+from nitlm.store.sites import StoredSite
+from nitlm.study.experiment import Experiment, SiteExperiment
+from nitlm.study.schema import Study
+
+Backtest = tuple[str, str, str]
+
+
+def simulation_recipe(study: Study, simulation: str, year: int, files: dict[str, str]) -> str:
+    plans = study.simulations[simulation]
+    building, place = plans[0].building, plans[0].place
+    return fingerprint(
+        building.model_dump(exclude={"floors", "years"}),
+        [(plan.name, plan.floor and plan.floor.model_dump()) for plan in plans],
+        (place.timezone, place.country, year, study.seed, files, energyplus.version()),
+        versions(),
+    )
+
+
+def simulated(run_id: int, simulation: str, year: int) -> dict[str, int] | None:
+    """The source of each of the simulation's sites, if all are stored."""
+    study = load_study(run_id)
+    with reading() as connection:
+        files = runs.run_files(connection, run_id, simulation, year)
+        noted = products.load(connection, simulation_recipe(study, simulation, year, files))
+        wanted = json.loads(noted or "{}")
+        ids = stored_ids(connection, tables.source, list(wanted.values()))
+    found = {site: ids[key] for site, key in wanted.items() if key in ids}
+    return found if wanted and len(found) == len(wanted) else None
+
+
+def result_recipe(experiment: Study | SiteExperiment, site: StoredSite, key: Backtest) -> str:
+    general = set(Experiment.model_fields) - {"models", "inputs", "protocols"}
+    own: list[object] = []
+    if isinstance(experiment, Study):
+        building = experiment.sites[site.name].building
+        own += [experiment.first_scored_day(building), building.parts]
+    if MODELS[key[1]].pretrained:
+        from nitlm.models.pretrained import weights
+
+        own.append(weights.sha256(site.details.kind or "electricity"))
+    return fingerprint(site.version, key, experiment.model_dump(include=general), own, versions())
+
+
+def scored(run_id: int, names: list[str], key: Backtest) -> dict[str, int]:
+    """The sites whose current result is the one that this run asks for, and its count of fits."""
+    experiment = load_run(run_id)
+    with reading() as connection:
+        found = filter(None, (sites.find(connection, name) for name in names))
+        counts = {
+            site.name: results.fits_by_recipe(
+                connection, site.id, result_recipe(experiment, site, key)
+            )
+            for site in found
+        }
+    return {name: count for name, count in counts.items() if count}
+
+
+def is_stored(run_id: int) -> bool:
+    """Whether a sweep has nothing left to simulate or train."""
+    study = load_study(run_id)
+    for name, plans in study.simulations.items():
+        years = [simulated(run_id, name, year) for year in plans[0].building.years]
+        with reading() as connection:
+            for plan in plans:
+                site = sites.find(connection, plan.name)
+                held = site and set(sites.sources(connection, site.id))
+                if held != {year and year[plan.name] for year in years}:
+                    return False
+    names = list(study.sites)
+    return all(len(scored(run_id, names, key)) == len(names) for key in study.backtests)

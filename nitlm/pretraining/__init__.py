@@ -1,0 +1,1 @@
+"""Making the `pretrained` model: sample buildings, simulate them, meter them, train, validate."""

@@ -1,0 +1,86 @@
+"""Learning how to fine-tune: the adapter is trained on many sub-metering campaigns.
+
+They are on buildings that the network never saw, so that it is trusted no more than it deserves.
+"""
+
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from nitlm.errors import InputError
+from nitlm.models.pretrained.adapter import Adapter, Points, points, unit_of
+from nitlm.models.pretrained.network import Network
+from nitlm.models.pretrained.reading import survey
+from nitlm.pretraining.draws import Draws
+from nitlm.pretraining.episodes import WEEK_HOURS, Episode
+from nitlm.pretraining.training import WEIGHTS, Districts, episodes, rate
+from nitlm.pretraining.validation import as_metered
+from nitlm.study.pretraining import Stock
+
+CAMPAIGN_DAYS = (3, 7, 7, 14, 28, 56, 56)
+# A campaign is judged on the week after it, and on so many later ones, as if it had then ended.
+FROZEN_WEEKS = 2
+REPEATS, LEARNING_RATE = 3, 0.01
+
+# Some hours, and the network's errors on them.
+Stretch = tuple[Points, Tensor]
+
+
+def campaign(network: Network, sample: Episode, draw: Draws) -> list[Stretch]:
+    """The labelled hours, and then the weeks to judge by. It is empty if the meter was idle."""
+    count = len(sample.clock)
+    length = min(24 * int(draw.choice(CAMPAIGN_DAYS)), count // 2)
+    first = int(draw.integers(count - length - WEEK_HOURS))
+    end = first + length
+    weeks = [end, *draw.integers(end, count - WEEK_HOURS + 1, FROZEN_WEEKS)]
+    start = first if draw.chance(0.5) else 0  # Whether the meter has an earlier history.
+    features = pd.DataFrame(dict(sample.hours), pd.to_datetime(3600 * sample.clock, unit="s"))
+    if sample.area_m2:
+        features["area_m2"] = sample.area_m2
+    parts_kw, unit_kw = as_metered(network.kind, sample, draw), unit_of(features[first:end])
+    stretches = []
+    for low, high in [(first, end), *((week, week + WEEK_HOURS) for week in weeks)]:
+        seen = features[start:high]
+        rows = (np.arange(start, high) >= low) & (seen["total_kw"].to_numpy() > 0)
+        if rows.sum() >= 12:
+            answer, _ = survey(network, None, seen, rows)
+            errors = (parts_kw[start:high][rows] - answer.parts_kw) / unit_kw
+            stretches.append((points(seen, rows, answer, unit_kw), torch.tensor(errors).float()))
+        elif not stretches:
+            break
+    return stretches
+
+
+def train_adapter(
+    network: Network, districts: Districts, stock: Stock, steps: int, seed: int
+) -> Adapter:
+    draw, count = Draws(seed), max(1, steps // REPEATS)
+    samples = islice(episodes(network.kind, districts, stock, draw, whole=True), 20 * count + 200)
+    drawn = (campaign(network, sample, draw) for _, sample in samples)
+    lessons = list(islice((each for each in drawn if len(each) > 1), count))
+    if not lessons:
+        raise InputError(f"the buildings use no {network.kind} in the validation weather")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        adapter = Adapter(lessons[0][0][0].traits.shape[1])
+    optimiser = torch.optim.Adam(adapter.parameters())
+    weights = torch.tensor(WEIGHTS[network.kind])
+    for step, number in enumerate(draw.integers(len(lessons), size=steps)):
+        (labelled, errors), *weeks = lessons[number]
+        later = Points(*map(torch.cat, zip(*(week[0] for week in weeks), strict=True)))
+        correction, spread = adapter(adapter.learn(labelled, errors), later)
+        left = (torch.cat([week[1] for week in weeks]) - correction).abs() @ weights + 1e-4
+        # Every week counts alike, however hard; the spread need only be right in proportion.
+        loss = torch.stack(
+            [each.mean().log() for each in left.split([len(w[1]) for w in weeks])]
+        ).mean()
+        loss = loss + 0.2 * ((left.detach() / spread).mean().log() + spread.log().mean())
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(adapter.parameters(), 1)
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate(step, steps)
+        optimiser.step()
+    return adapter

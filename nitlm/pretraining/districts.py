@@ -1,0 +1,118 @@
+"""Districts: buildings that share a climate and a calendar, and so can share a meter."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from safetensors import numpy as safetensors
+
+from nitlm.errors import SimulationError
+from nitlm.features import Array
+from nitlm.fingerprint import derive_seed
+from nitlm.pretraining.buildings import standard_floor, stock_building
+from nitlm.pretraining.draws import Draws
+from nitlm.pretraining.references import variant
+from nitlm.public_holidays import public_holidays
+from nitlm.series import WEATHER
+from nitlm.simulation.job import Job
+from nitlm.simulation.period import Period
+from nitlm.simulation.weather import QUANTITIES, Weather
+from nitlm.site import local_calendar
+from nitlm.study.pretraining import Pretraining, Stock
+
+Family = Literal["stock", "standard", "reference"]
+SIZES: dict[Family, int] = {"stock": 8, "standard": 16, "reference": 1}
+HELD_BACK_EVERY, MOST_REJECTED = 10, 4
+COUNTRIES = ("US", "JP", "CN", "DE", "GB", "BR", "KR", "AU")
+# The reference offices keep the holidays and summer time of the United States.
+SUMMER_TIME = "America/Chicago"
+
+
+@dataclass(frozen=True)
+class District:
+    family: Family
+    size: int
+    seed: int
+    weather: str
+    held_back: bool
+    idf: str | None = None
+
+
+def plan(settings: Pretraining) -> dict[str, District]:
+    """By name. A tenth of each family is held back, and has the validation weather."""
+    counts: dict[Family, int] = {
+        "reference": settings.references,
+        "stock": settings.buildings,
+        "standard": settings.standard_floors,
+    }
+    districts = {}
+    for family, count in counts.items():
+        size = min(SIZES[family], max(1, count // 2))
+        for number in range(math.ceil(count / size)):
+            held_back = number % HELD_BACK_EVERY == 1
+            seed = derive_seed(settings.seed, family, number)
+            climates = settings.validation_weather if held_back else settings.weather
+            idf = settings.idfs[(number + number // HELD_BACK_EVERY) % len(settings.idfs)]
+            districts[f"{family} {number + 1}"] = District(
+                family,
+                min(size, count - number * size),
+                seed,
+                climates[seed % len(climates)],
+                held_back,
+                idf if family == "reference" else None,
+            )
+    return districts
+
+
+def simulate(
+    district: District, stock: Stock, weather: Weather, model: Mapping[str, bytes]
+) -> bytes:
+    """The district's calendar, weather and series, as safetensors. `model` is its `idf`'s files."""
+    draw, year = Draws(district.seed), 2013 + district.seed % 3
+    country, timezone = draw.choice(COUNTRIES).item(), draw.choice(["UTC", SUMMER_TIME]).item()
+    if district.family == "reference":
+        country, timezone = "US", SUMMER_TIME
+    weather = _warmed(weather, draw.uniform(-2, 4))
+    first, last = date(year, 1, 1), date(year, 12, 31)
+    if district.family == "standard":
+        southern = float(weather.location[5]) < 0
+        first = date(year, 12 if southern else 6, 1)
+        last = date(year + 1, 3, 31) if southern else date(year, 9, 30)
+    period = Period(first, last, timezone)
+    calendar = local_calendar(period.utc, timezone, public_holidays(country, (year, year + 1)))
+    samplers: dict[Family, Callable[[], Job]] = {
+        "stock": lambda: stock_building(stock, period, weather, calendar, draw),
+        "standard": lambda: standard_floor(stock, period, weather, calendar, draw),
+        "reference": lambda: variant(model, period, weather, draw),
+    }
+    buildings: list[pd.DataFrame] = []
+    rejected = 0
+    while len(buildings) < district.size:
+        try:
+            buildings.append(samplers[district.family]().run()[0])
+        except SimulationError:  # A rare draw overloads some equipment, and is drawn again.
+            if (rejected := rejected + 1) > MOST_REJECTED:
+                raise
+    shared = calendar[period.in_season].drop(columns="day").join(buildings[0][list(WEATHER)])
+    arrays = {str(name): column.to_numpy(np.float32) for name, column in shared.items()}
+    for name in buildings[0].columns.difference(list(WEATHER)):
+        arrays[name] = np.array([each[name] for each in buildings], np.float32)
+    return safetensors.save({name: each.copy(order="C") for name, each in arrays.items()})
+
+
+def load(content: bytes) -> dict[str, Array]:
+    """The calendar and weather by hour, and each other series by building and hour."""
+    return dict(safetensors.load(content))
+
+
+def _warmed(weather: Weather, kelvin: float) -> Weather:
+    """A few typical years are soon learnt by heart, so each district's is shifted."""
+    fields = weather.fields.copy()
+    for name in ("outdoor_c", "dew_point_c"):
+        shifted: pd.Series[float] = (weather.values[name] + kelvin).fillna(99.9)
+        fields[QUANTITIES[name].column] = shifted.round(1).astype(str)
+    return weather.with_fields(fields, weather.location[0])

@@ -1,0 +1,15 @@
+"""Bytes that are kept under a fingerprint of what made them."""
+
+from sqlalchemy import Connection, select
+
+from nitlm.store import tables
+from nitlm.store.rows import claim
+
+
+def store(connection: Connection, fingerprint: str, run_id: int, content: bytes) -> None:
+    claim(connection, tables.product, fingerprint=fingerprint, run_id=run_id, content=content)
+
+
+def load(connection: Connection, fingerprint: str) -> bytes | None:
+    content = connection.scalar(select(tables.product.c.content).filter_by(fingerprint=fingerprint))
+    return None if content is None else bytes(content)

@@ -1,0 +1,51 @@
+"""`nitlm pretrain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nitlm_cli.options import Seed
+
+
+def pretrain(
+    file: Annotated[
+        Path | None, Argument(help="A TOML file of your own climates and stock.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The folder for the weights.")] = None,
+    weather: Annotated[
+        list[Path] | None, Option(help="An EPW file to train and validate in; repeatable.")
+    ] = None,
+    steps: Annotated[int | None, Option(help="Optimiser steps for each network.")] = None,
+    seed: Seed = None,
+    check: Annotated[bool, Option("--check", help="Check the settings, and run nothing.")] = False,
+) -> None:
+    """Simulate a stock of buildings, and train the model that needs no labels.
+
+    With no options it remakes the weights that come with nitlm.
+    """
+    from nitlm.pipeline import pretrain as steps_of
+    from nitlm_cli.running import run_flow
+    from nitlm_cli.tables import print_table
+
+    climates = [str(path.expanduser().absolute()) for path in weather or []] or None
+    given = {"seed": seed, "steps": steps, "weather": climates, "validation_weather": climates}
+    settings, inputs = steps_of.read_settings(file, given)
+    print(
+        f"Pretraining, seed {settings.seed}: buildings {settings.buildings}, standard floors "
+        f"{settings.standard_floors}, references {settings.references}, climates "
+        f"{len(settings.weather)}, steps {settings.steps}",
+        flush=True,
+    )
+    if check:
+        print("The settings are valid.")
+        return
+    folder = steps_of.weights_folder(out)
+    run_id = steps_of.start(settings, inputs)
+    if failure := run_flow("pretrain", run_id):
+        raise failure
+    scores = steps_of.save_weights(run_id, folder)
+    print("\nOn the buildings that were held back, with no labels")
+    headings = ["meter", "buildings", "part", "median\nMRE %", "worst tenth\nfrom", "coverage %"]
+    print_table(headings, scores.to_numpy().tolist(), digits=1)
+    print(f"To use these weights, set NITLM_PRETRAINED_DIR={folder}")

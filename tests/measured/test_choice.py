@@ -1,0 +1,76 @@
+"""A site's model follows its labels: none, a few days, weeks of them, and none again."""
+
+import numpy as np
+
+from nitlm.measured.change import changing
+from nitlm.measured.importing import import_file
+from nitlm.pipeline import backtest, retrain, runs, weekly
+from nitlm.report import render
+from nitlm.results import Results
+from nitlm.study.experiment import SiteExperiment
+from tests.support.exports import DETAILS, building, run_backtest
+from tests.support.studies import rows, trained, value
+
+TABLE = building(168)
+METER = TABLE[["electricity_kw", "outdoor_c"]]
+SITE = DETAILS | {"area_m2": 5000}
+MODELS = ["lookup", "rf", "pretrained", "finetuned"]
+
+
+def weekly_round(**settings):
+    """As the flow does it. Return the live model."""
+    given = {"models": MODELS, "inputs": ["weather"], "forest": {"trees": 10}, "train_days": 14}
+    run_id = runs.start_on_sites(SiteExperiment(sites=["hq"], **given | settings))
+    if weekly.needs_choice("hq"):
+        if protocols := retrain.unranked_protocols(run_id, "hq"):
+            for key in backtest.plan_site(run_id, "hq", protocols):
+                trained(run_id, ["hq"], key)
+        retrain.retrain_site(run_id, "hq")
+    weekly.serve_weeks(run_id, "hq")
+    return value("SELECT model FROM live_models WHERE is_live")
+
+
+def test_from_no_labels_to_a_campaign_and_after(store):
+    import_file(METER[: 24 * 14], "hq", details=SITE)
+    assert weekly_round() == "pretrained"
+    served = """SELECT estimate_kw, low_kw, high_kw FROM estimates
+        WHERE model = 'pretrained' AND protocol = 'live' ORDER BY time_utc, part"""
+    first = np.array(rows(served))
+    assert len(first) == 14 * 24 * 4
+    assert ((first[:, 1] <= first[:, 0]) & (first[:, 0] <= first[:, 2])).all()
+    assert "No sub-meter or head count went into this" in render(Results.load())
+
+    import_file(TABLE[24 * 14 : 24 * 18], "hq")
+    assert weekly_round() == "finetuned"
+    np.testing.assert_array_equal(np.array(rows(served))[: len(first)], first)
+    assert "What the load is made of" in render(Results.load())
+
+    import_file(TABLE[24 * 18 : 24 * 42], "hq")
+    assert weekly_round(models=["rf"]) == "rf"
+    assert not weekly.needs_choice("hq")
+
+    import_file(METER[: 24 * 56], "hq")
+    assert weekly_round() == "finetuned"
+    assert "How far to trust" in render(Results.load())
+
+
+def test_a_season_of_labels_decides_for_itself_what_holds_up_frozen():
+    import_file(TABLE[: 24 * 112], "hq", details=SITE)
+    import_file(METER[: 24 * 126], "hq")
+    live = weekly_round()
+    assert rows("SELECT DISTINCT protocol FROM leaderboard WHERE protocol <> 'live'") == [
+        ("frozen",)
+    ]
+    best = (
+        "SELECT model FROM leaderboard WHERE protocol = 'frozen' GROUP BY 1 ORDER BY avg(mre_pct)"
+    )
+    assert live == rows(best)[0][0]
+
+
+def test_a_new_area_withdraws_only_what_read_it():
+    import_file(TABLE[: 24 * 21], "hq", details=SITE)
+    run_backtest("hq", models=["rf", "pretrained"])
+    with changing("hq", {"area_m2": 4000}):
+        pass
+    assert rows("SELECT DISTINCT model FROM leaderboard ORDER BY 1") == [("lookup",), ("rf",)]
+    assert run_backtest("hq", models=["rf", "pretrained"]) == 1
