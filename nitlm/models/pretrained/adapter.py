@@ -15,7 +15,7 @@ from torch.nn import functional
 from nitlm.features import Mask
 from nitlm.models.pretrained import drivers
 from nitlm.models.pretrained.context import READINGS_OF_CONTEXT, cells
-from nitlm.models.pretrained.reading import Answer
+from nitlm.models.pretrained.reading import LEAD_HOURS, Answer
 
 # How many days each of the kernel's terms remembers, before it is learnt.
 MEMORY_DAYS = (1000, 1000, 60, 14, 3, 0.3)
@@ -43,10 +43,12 @@ def points(features: pd.DataFrame, rows: Mask, answer: Answer, unit_kw: float) -
         str(name): features[name].to_numpy(float)
         for name in features.columns.drop("week", "ignore")
     }
+    lead = slice(max(0, int(rows.argmax()) - LEAD_HOURS), None)
+    (outdoor_c, has_outdoor), (dew_c, has_dew), (sun, has_sun), _ = (
+        (values[lead], known[lead]) for values, known in drivers.conditions(hours).values()
+    )
+    hours, times, rows = {n: v[lead] for n, v in hours.items()}, features.index[lead], rows[lead]
     load, hour = hours["total_kw"] / unit_kw, hours["hour"]
-    (outdoor_c, has_outdoor), (dew_c, has_dew), (sun, has_sun), _ = drivers.conditions(
-        hours
-    ).values()
     days = pd.Series(load).groupby(drivers.days(hour))
     # The last hour of a day may be the last that is known.
     later = np.where(hour == 23, load, drivers.shifted(load, -1))
@@ -69,7 +71,7 @@ def points(features: pd.DataFrame, rows: Mask, answer: Answer, unit_kw: float) -
         3 * answer.daily_kw / unit_kw,
         answer.channels[:, READINGS_OF_CONTEXT],
     ]
-    seconds = features.index[rows].to_numpy("datetime64[s]").astype(float)
+    seconds = times[rows].to_numpy("datetime64[s]").astype(float)
     return Points(
         torch.tensor(np.hstack([traits, *own]).clip(-6, 6), dtype=torch.float32),
         torch.tensor(seconds / 86_400),
