@@ -16,7 +16,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.measuring import NITLM, cost, new_home, show
+from benchmarks.measuring import NITLM, Cost, cost, new_home, show
 from nitlm.pipeline import runs, simulate
 from nitlm.repeating import repeating
 from nitlm.simulation import energyplus
@@ -57,15 +57,17 @@ def simulation(options: list[str]) -> None:
     show("Simulation stage", f"{ours:.1f} s, {ours / theirs:.2f} times bare EnergyPlus", "1.25")
 
 
-def offices(options: list[str]) -> None:
+def offices(options: list[str]) -> Cost:
     with new_home():
-        show("offices, cold", cost(NITLM, "sweep", "offices", *options), "300 s, 3 GiB")
+        cold = cost(NITLM, "sweep", "offices", *options)
+        show("offices, cold", cold, "300 s, 3 GiB")
         show("offices, cached", cost(NITLM, "sweep", "offices", *options), "20 s")
         show("Its report", cost(NITLM, "report", "--out", Path(os.environ["NITLM_HOME"], "r.html")))
         query = ("query", "SELECT model, avg(mre_pct) FROM leaderboard GROUP BY 1")
         for arguments, target in ((["--help"], "0.3 s"), (query, "1 s")):
             seconds = median(cost(NITLM, *arguments).seconds for _ in range(7))
             show(f"nitlm {arguments[0]}", f"{seconds:.2f} s", target)
+    return cold
 
 
 def overhead(options: list[str]) -> None:
@@ -102,11 +104,10 @@ def tenfold(folder: Path) -> Path:
 
 
 def scale(options: list[str]) -> None:
-    costs = []
-    for study in (lambda _: "offices", tenfold):
-        with new_home() as home:
-            costs.append(cost(NITLM, "sweep", study(home), *options))
-    show("16 floors; 160 floors", "; ".join(map(str, costs)))
+    small = offices(options)
+    with new_home() as home:
+        costs = small, cost(NITLM, "sweep", tenfold(home), *options)
+    show("160 floors", costs[1])
     ratios = (large / small for small, large in zip(*costs, strict=True))
     show(
         "160 floors against 16",
@@ -159,7 +160,12 @@ def main() -> None:
     given = [*sys.argv[1:], "--"]
     end = given.index("--")
     os.environ.update(OMP_NUM_THREADS="1", NITLM_WORKERS=str(CORES))
-    for name in given[:end] or sections:
+    for name in given[:end] or (
+        "simulation",
+        "scale",
+        "overhead",
+        "server",
+    ):  # `scale` runs `offices`.
         sections[name](given[end + 1 : -1])
 
 

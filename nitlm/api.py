@@ -20,6 +20,7 @@ from nitlm.model_file import dumps, loads
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import read_export
 from nitlm.reader.table import read_table
+from nitlm.series import Kind
 from nitlm.site import Site
 from nitlm.splitter import Splitter
 from nitlm.study.experiment import Experiment
@@ -64,11 +65,12 @@ def site(
     closures: Sequence[str] = (),
     workdays: Sequence[str] = (),
     area_m2: float | None = None,
+    kind: Kind | None = None,
     keep_suspects: bool = False,
 ) -> Site:
     """A site from a DataFrame with a time index and series names, at any step."""
     given = {"timezone": timezone, "country": country, "closures": closures, "workdays": workdays}
-    details = validate(SiteDetails, given | {"area_m2": area_m2})
+    details = validate(SiteDetails, given | {"area_m2": area_m2, "kind": kind})
     hourly = read(readings, timezone, ReadOptions(stamps="start"))
     suspects = [] if keep_suspects else quality.suspects(hourly, details.timezone)
     return details.site(quality.without(hourly, suspects))

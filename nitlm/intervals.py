@@ -12,6 +12,7 @@ COVERAGE = 0.9
 # No hour's interval is narrower than this share of the mean one.
 FLOOR = 0.05
 LONGEST_ECHO = 48
+FEWEST_ERRORS = 9  # Of fewer, even the largest is exceeded more often than one time in ten.
 
 
 def conformal_factor(errors: Array, widths: Array, independent: float | None = None) -> float:
@@ -34,7 +35,10 @@ def independent_hours(errors: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Half an interval is a weighted sum of `signs`. `weights` has a row for each part."""
+    """Half an interval is a weighted sum of `signs`. `weights` has a row for each part.
+
+    The row is NaN for a part that too few hours could judge.
+    """
 
     weights: Array
 
@@ -45,7 +49,9 @@ class Intervals:
 
         weights = np.zeros(signs.shape[1:])
         for part, rows in enumerate(judged.T):
-            if rows.any() and (errors := errors_kw[rows, part]).any():
+            if len(errors := errors_kw[rows, part]) < FEWEST_ERRORS:
+                weights[part] = np.nan
+            elif errors.any():
                 weights[part] = nnls(signs[rows, part], errors)[0]
                 weights[part, 0] = max(weights[part, 0], FLOOR * errors.mean())
                 widths = signs[rows, part] @ weights[part]

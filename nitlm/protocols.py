@@ -47,15 +47,18 @@ class Fold:
     def trial(self) -> "Fold":
         """The training hours, divided as the fold itself is: the last days are held back.
 
-        A holdout has no last days, and gives up scattered ones, or hours where it scores those.
+        They are counted in workdays, since a weekend alone says nothing of a model's errors. A
+        holdout has no last days, and gives up scattered ones, or hours where it scores those.
         """
         day = self.hours["day"].to_numpy()
-        by_hours = self.is_holdout and np.isin(day[self.test], day[self.train]).any()
-        unit = np.arange(len(day)) if by_hours else day
-        units = np.unique(unit[self.train])
         if self.is_holdout:
-            units = np.random.default_rng(0).permutation(units)
-        held = self.train & np.isin(unit, units[-math.ceil(HELD_BACK_SHARE * len(units)) :])
+            unit = np.arange(len(day)) if np.isin(day[self.test], day[self.train]).any() else day
+            units = np.random.default_rng(0).permutation(np.unique(unit[self.train]))
+            held = self.train & np.isin(unit, units[-math.ceil(HELD_BACK_SHARE * len(units)) :])
+        else:
+            worked = self.train & ~self.hours["day_off"].to_numpy(bool)
+            days = np.unique(day[worked if worked.any() else self.train])
+            held = self.train & (day >= days[-math.ceil(HELD_BACK_SHARE * len(days))])
         return Fold(self.hours, self.train & ~held, held, self.is_holdout)
 
     @property

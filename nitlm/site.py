@@ -62,6 +62,10 @@ class Site:
         """The parts that have labels."""
         return parts_among(self.kind, self.hours.columns)
 
+    @property
+    def labelled_hours(self) -> int:
+        return len(self.hours.dropna(subset=list(self.parts))) if self.parts else 0
+
     def check_labels(self) -> None:
         """Refuse a site whose labels no model could learn from."""
         if not self.parts:

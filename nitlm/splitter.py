@@ -20,6 +20,10 @@ MARGIN = 0.05
 BOUNDS = ("low", "high")
 
 
+class MissingInputError(InputError):
+    """The model reads a series that the hours to be split lack."""
+
+
 class Estimate(NamedTuple):
     """The kW are by hour and part. `doubts` gives, for each reason, the hours not to be trusted."""
 
@@ -67,11 +71,11 @@ class Splitter:
 
     def estimate(self, hours: pd.DataFrame, rows: Mask) -> Estimate:
         """For these rows of `Site.hours`. Where it is in doubt, a part may be all of the meter."""
-        (parts_kw, half_kw, doubts), evidence, unsettled = self.judge(hours, rows)
-        if self.intervals:
-            half_kw = self.intervals.half_width_kw(evidence) * unsettled
-        if half_kw is None:
-            half_kw = np.full_like(parts_kw, np.nan)
+        (parts_kw, spread_kw, doubts), evidence, unsettled = self.judge(hours, rows)
+        half_kw = self.intervals.half_width_kw(evidence) if self.intervals else parts_kw * np.nan
+        if spread_kw is not None:
+            half_kw = np.where(np.isnan(half_kw), spread_kw, half_kw)
+        half_kw = half_kw * unsettled
         whole_kw = np.maximum(columns_of(hours, ["total_kw"])[rows], parts_kw)
         doubted = np.any([np.zeros(len(parts_kw), bool), *doubts.values()], axis=0)
         low_kw = np.where(doubted[:, None], 0, (parts_kw - half_kw).clip(0))
@@ -95,31 +99,40 @@ class Splitter:
     def table(self, site: Site, times: pd.Index | None = None) -> pd.DataFrame:
         """The meter, its parts, their bounds and `unfamiliar`, by local time, for a site's hours.
 
-        A cooling meter also gets a head count. An hour with no reading has no estimate, and one
-        in doubt has only bounds; `attrs["doubts"]` says why.
+        A cooling meter also gets a head count. An hour with no reading has no estimate, nor has
+        one in doubt; `attrs["doubts"]` says why.
         """
         if site.kind != self.kind:
             raise InputError(f"the model splits {self.kind}, and this is a {site.kind} meter")
         hours = site.hours
         times = site.readings.index if times is None else times
         rows = hours.index.isin(times)
+        if not rows.any():
+            raise InputError("none of these hours has a sound reading of the meter")
         lacking = hours[rows].reindex(columns=self.features.columns).isna().mean() > 0.5
         if lacking.any():
             names = ", ".join(lacking.index[lacking])
-            raise InputError(f"the model reads {names}, which most of these hours lack")
+            raise MissingInputError(f"the model reads {names}, which most of these hours lack")
         estimate = self.estimate(hours, rows)
         table = pd.DataFrame(estimate.parts_kw, hours.index[rows], self.parts)
-        for doubted in estimate.doubts.values():
+        doubts, high_kw = [], estimate.high_kw
+        for doubt, doubted in estimate.doubts.items():
             table[doubted] = np.nan
+            if self.kind == "cooling":  # Heat can be stored or lost, so the meter is no bound.
+                high_kw[doubted] = np.nan
+            first, last = hours["day"][rows][doubted].iloc[[0, -1]]
+            doubts.append(
+                doubt if doubted.all() else f"{doubt} ({first:%Y-%m-%d} to {last:%Y-%m-%d})"
+            )
         table.insert(0, TOTALS[self.kind], hours["total_kw"])
         if "occupant_kw" in table:
             table["occupants"] = (1000 * table["occupant_kw"] / site.person_w).round(1)
         for column, part in enumerate(self.parts):
-            for bound, values_kw in zip(BOUNDS, (estimate.low_kw, estimate.high_kw), strict=True):
+            for bound, values_kw in zip(BOUNDS, (estimate.low_kw, high_kw), strict=True):
                 table[f"{part}_{bound}"] = values_kw[:, column]
         table["unfamiliar"] = pd.Series(estimate.unfamiliar, table.index).astype("Int8")
         table = table.reindex(times).tz_convert(site.timezone).rename_axis("time")
-        table.attrs["doubts"] = list(estimate.doubts)
+        table.attrs["doubts"] = doubts
         return table
 
 

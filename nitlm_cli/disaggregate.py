@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
-from nitlm.errors import InputError
 from nitlm_cli import options as o
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def disaggregate(
 
     It needs no labels and no set-up, only --timezone; give --area and --country if you can.
     """
-    from nitlm.files import replacing
+    from nitlm.files import check_target, replacing
     from nitlm.measured.disaggregate import disaggregate as split_file
     from nitlm.report import render_split
     from nitlm.writer import check_format, write_series
@@ -50,17 +49,8 @@ def disaggregate(
 
     check_format(out)
     report = report or out.with_suffix(".html")
-    for option, path, others in (
-        ("--out", out, (file, weather)),
-        ("--report", report, (file, weather, out)),
-    ):
-        if any(
-            other and (path.samefile(other) if path.exists() and other.exists() else path == other)
-            for other in others
-        ):
-            raise InputError(
-                f"{option}: {path} is also the input or the output, which would be lost"
-            )
+    check_target(out, "--out", file, weather)
+    check_target(report, "--report", file, weather, out)
     done = split_file(
         file,
         site,
@@ -70,7 +60,7 @@ def disaggregate(
         {"timezone": timezone, "area_m2": area, "country": country, "kind": kind},
     )
     with replacing(report) as draft:
-        draft.write_text(render_split(done.split), encoding="utf-8")
+        draft.write_text(render_split(done.split), encoding="utf-8", errors="replace")
         write_series(done.parts, out)
     print_export(done.export, done.details.timezone)
     _print_split(done)
@@ -86,9 +76,11 @@ def _print_split(done: "Disaggregated") -> None:
     split, model, timezone = done.split, done.model, done.details.timezone
     for flag in done.suspects[:LISTED]:
         print(
-            f"Not split, as a suspected {flag.kind}: {local(flag.first, timezone)} to "
-            f"{local(flag.last, timezone)}"
+            f"Left out, as a suspected {flag.kind}: {flag.series}, "
+            f"{local(flag.first, timezone)} to {local(flag.last, timezone)}"
         )
+    if len(done.suspects) > LISTED:
+        print(f"More such stretches: {len(done.suspects) - LISTED}")
     if split.model == "pretrained":
         print(
             f"\nSplit with no labels, by the pretrained model, from "
@@ -105,7 +97,7 @@ def _print_split(done: "Disaggregated") -> None:
     for doubt in split.doubts:
         print(f"Unlike any building that the model was trained on: {doubt}.")
     if split.doubts:
-        print("Those hours get no estimates, only bounds from nothing to the whole meter.")
+        print("Those hours get no estimates.")
     if split.table[split.parts].count().any():
         energy = split.energy
         ranges = [f"{row.low_pct:.0f} to {row.high_pct:.0f}" for row in energy.itertuples()]

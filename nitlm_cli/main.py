@@ -1,6 +1,7 @@
 """The entry point."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -50,6 +51,8 @@ app.add_typer(model.app, name="model")
 def main() -> None:
     # At the default, collecting garbage takes a fifth of the time that the imports do.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except NitlmError as error:

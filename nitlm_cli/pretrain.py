@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from nitlm.errors import InputError
 from nitlm_cli.options import Seed
 
 
@@ -38,6 +39,8 @@ def pretrain(
         flush=True,
     )
     if check:
+        if out and out.is_file():
+            raise InputError(f"--out: {out} is a file, and the weights need a folder")
         print("The settings are valid.")
         return
     folder = steps_of.weights_folder(out)

@@ -73,9 +73,8 @@ def print_gaps(readings: pd.DataFrame, timezone: str, most: int | None = None) -
         hours = (last - first) // pd.Timedelta(hours=1) + 1
         print(f"Gap: {hours} h from {local(first, timezone)} in {', '.join(series[first, last])}")
     if len(series) > len(longest):
-        print(
-            f"Shorter gaps: {len(series) - len(longest)}; `nitlm site show --gaps` lists them all"
-        )
+        more = len(series) - len(longest)
+        print(f"Shorter gaps: {more}; for a site, `nitlm site show --gaps` lists them all")
 
 
 def print_flags(flags: pd.DataFrame, timezone: str) -> None:

@@ -10,9 +10,9 @@ from nitlm.backtest import backtest
 from nitlm.intervals import Intervals, conformal_factor, signs
 from nitlm.models import MODELS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
-from nitlm.protocols import holdout, rolling_weeks
+from nitlm.protocols import holdout, latest_days, rolling_weeks
 from nitlm.scoring import interval_score
-from nitlm.training import Method
+from nitlm.training import Method, train
 from tests.support.sites import cooling_site
 
 PARTS = ("occupant_kw",)
@@ -62,3 +62,14 @@ def test_a_trial_holds_back_training_hours_only(whole_days):
     trial = fold.trial
     assert ((trial.train ^ trial.test) == fold.train).all()
     assert trial.test.sum() / fold.train.sum() == pytest.approx(0.25, abs=0.03)
+
+
+@pytest.mark.parametrize("days", range(3, 10))
+def test_a_short_campaign_that_ends_on_a_weekend_has_intervals_of_some_width(days):
+    hours = cooling_site().hours
+    fold = latest_days(hours[hours["day"] <= "2019-06-16"], PARTS, days)
+    [model] = train(Method("cooling", PARTS, "rf", "calendar"), [fold])
+    estimate = model.estimate(hours, (hours["occupant_kw"] > 0).to_numpy())
+    widths_kw = (estimate.high_kw - estimate.low_kw)[estimate.parts_kw > 0]
+    # With one workday, there is none to judge by.
+    assert np.isnan(widths_kw).all() if days == 3 else (widths_kw > 0).all()

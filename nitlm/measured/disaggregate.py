@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nitlm import model_file, quality
@@ -16,6 +17,7 @@ from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export
 from nitlm.results.split import Split
 from nitlm.series import CONTEXT, TOTALS
+from nitlm.splitter import MissingInputError
 from nitlm.store import live_models, sites
 from nitlm.store.database import reading
 from nitlm.study.experiment import Experiment
@@ -55,7 +57,7 @@ def disaggregate(
     With no site the store is not touched, and `details` must have the time zone.
     """
     given = {key: value for key, value in (details or {}).items() if value is not None}
-    stored, model, known = None, {}, None
+    stored, model, known = None, {}, pd.DataFrame()
     if name is not None:
         with reading() as connection:
             stored = sites.get(connection, name)
@@ -84,29 +86,31 @@ def disaggregate(
         )
     readings = new
     if weather is not None:
-        _, outside = read_for_site(
-            weather, stored, about.timezone, weather_options or ReadOptions(), None
-        )
+        try:
+            _, outside = read_for_site(
+                weather, stored, about.timezone, weather_options or ReadOptions(), None
+            )
+        except InputError as error:
+            raise InputError(str(error).replace("--column", "--weather-column")) from None
         beside = outside.readings.filter(list(CONTEXT)).reindex(new.index)
         if not beside.count().any():
             raise InputError(f"{outside.name}: it has no weather for the hours of {export.name}")
         readings = readings.combine_first(outside.readings.filter(list(CONTEXT)))
-    if known is not None and len(known):
+    suspects = _suspects(readings.filter([total, *CONTEXT]), new.index, known, about.timezone)
+    if splitter is None or splitter.model == "pretrained":
+        # It judges the building by these very readings. Negative ones stay, to tell of exports.
+        suspects = [flag for flag in suspects if flag.kind != "negative"]
+    if len(known):
         readings = readings.combine_first(known[new.index[0] - HISTORY : new.index[-1]])
         readings.loc[new.index, total] = new[total]  # A gap in the file stays one.
 
-    suspects = []
-    if splitter is None or splitter.model == "pretrained":
-        # It judges the building by these very readings. Negative ones stay, to tell of exports.
-        found = quality.suspects(new[[total]], about.timezone)
-        suspects = [flag for flag in found if flag.kind != "negative"]
     site = about.model_copy(update={"kind": kind}).site(quality.without(readings, suspects))
     if splitter is None:
         method, fold = Experiment().live(site, "pretrained", "weather")
         [splitter] = train(method, [fold])
     try:
         table = splitter.table(site, new.index)
-    except InputError as error:
+    except MissingInputError as error:
         raise InputError(
             f"{export.name}: {error}. Give --weather FILE, import the weather into the site, or "
             f"run `nitlm retrain --site {name} --inputs calendar`"
@@ -116,3 +120,15 @@ def disaggregate(
     split = Split(title, kind, splitter.model, table, about.area_m2, table.attrs["doubts"])
     read = splitter.features(site.hours[site.hours.index.isin(new.index)]).dropna(axis=1, how="all")
     return Disaggregated(export, split, about, model, suspects, [s for s in CONTEXT if s in read])
+
+
+def _suspects(
+    readings: pd.DataFrame, wanted: pd.Index, known: pd.DataFrame, timezone: str
+) -> list[quality.Flag]:
+    """Those in the wanted hours, unless the site already holds the same readings as sound."""
+    fresh = readings.notna() & ~np.isclose(readings, known.reindex_like(readings).astype(float))
+    return [
+        flag
+        for flag in quality.suspects(readings, timezone)
+        if fresh.loc[max(flag.first, wanted[0]) : min(flag.last, wanted[-1]), flag.series].any()
+    ]

@@ -45,5 +45,5 @@ class ModelSettings:
         return replace(
             self,
             forest=replace(self.forest, trees=max(trees // 4, min(trees, 25)), search=False),
-            network=replace(self.network, steps=max(steps // 4, min(steps, 75))),
+            network=replace(self.network, steps=max(steps // 4, min(steps, 100))),
         )

@@ -5,11 +5,17 @@ from typing import Literal
 import pandas as pd
 
 from nitlm.features import INPUT_SETS
-from nitlm.models import BASELINE
+from nitlm.models import BASELINE, PRETRAINED_INPUTS
 from nitlm.protocols import labelled_days
 from nitlm.results.frames import view
 from nitlm.site import Site
-from nitlm.study.experiment import FEWEST_DAYS, FEWEST_TO_TUNE, Experiment, SiteExperiment
+from nitlm.study.experiment import (
+    FEWEST_DAYS,
+    FEWEST_HOURS,
+    FEWEST_TO_TUNE,
+    Experiment,
+    SiteExperiment,
+)
 from nitlm.verdicts import best_method, verdicts
 
 Labels = Literal["none", "few", "fresh", "stopped"]
@@ -21,7 +27,7 @@ FROZEN_DAYS = 91
 
 
 def _days(site: Site) -> int:
-    return len(labelled_days(site.hours, site.parts)) if site.parts else 0
+    return len(labelled_days(site.hours, site.parts)) if site.labelled_hours >= FEWEST_HOURS else 0
 
 
 def state_of_labels(site: Site) -> Labels:
@@ -80,7 +86,7 @@ def is_ranked(experiment: Experiment, name: str, site: Site, protocol: str) -> b
 def choose(experiment: Experiment, name: str, site: Site) -> tuple[str, str, pd.DataFrame]:
     """The model, its input set, and the verdicts on it, of which an unranked one has none."""
     if model := _unranked(experiment, site):
-        offered = experiment.inputs_of(model)
+        offered = sorted(experiment.inputs_of(model), key=PRETRAINED_INPUTS.index)
         has_weather = not site.hours.filter(INPUT_SETS["weather"].if_present).empty
         return model, offered[-1 if has_weather or model == "pretrained" else 0], pd.DataFrame()
     [protocol] = deciding_protocols(experiment, site)

@@ -1,5 +1,6 @@
 """A user's own IDF: checking it, finding its floors, and running a copy."""
 
+import io
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -47,7 +48,7 @@ SAME_FLOOR_M = 1.0
 
 def read_model(path: Path) -> tuple[dict[str, bytes], pd.DataFrame]:
     """The IDF with the schedule files that it reads, and its conditioned zones."""
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", "replace").read()
     with naming(path):
         _check(text)
         with editing(text) as idf:

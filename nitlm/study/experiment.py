@@ -20,6 +20,7 @@ from nitlm.training import Method
 
 PROTOCOLS = ("rolling", "frozen", "holdout", "holdout-days")
 FEWEST_DAYS, FEWEST_TO_TUNE = 14, 2
+FEWEST_HOURS = 24
 MEASURED = "measured"  # The study of every imported site.
 
 ModelName = Annotated[str, one_of("model", MODELS.keys)]
@@ -89,6 +90,8 @@ class Experiment(Settings):
         fewest = FEWEST_TO_TUNE if MODELS[model].pretrained else FEWEST_DAYS
         if days < (needed := min(self.train_days, fewest)):
             raise InputError(f"a model needs {needed} labelled days, and there are {days}")
+        if (count := site.labelled_hours) < FEWEST_HOURS:
+            raise InputError(f"a model needs {FEWEST_HOURS} labelled hours, and there are {count}")
         fast = self.model_copy(update={"training": "fast"})
         fold = protocols.latest_days(site.hours, site.parts, self.train_days)
         return fast.method(site.kind, site.parts, "live", model, inputs), fold

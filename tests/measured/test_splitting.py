@@ -13,8 +13,10 @@ from nitlm.store import live_models, sites
 from nitlm.store.database import writing
 from nitlm.verdicts import verdicts
 from nitlm.writer import write_series
+from tests.support.command import nitlm
 from tests.support.exports import DETAILS, ZONE, building, run_backtest, run_retrain, saved
 from tests.support.sites import cooling_site
+from tests.support.studies import value
 
 TABLE = building(56)
 PAST, NEW = TABLE[:"2024-07-14"], TABLE["2024-07-15":]
@@ -95,12 +97,24 @@ def test_frozen_trains_once_and_marks_another_season():
 def test_too_little_to_learn_from_is_explained():
     with pytest.raises(InputError, match=r"needs 14 labelled days.* there are 10 in all"):
         api.backtest(site(building(10)))
+    two_hours = PAST.assign(hvac_kw=PAST["hvac_kw"].iloc[[12, 36]])
+    with pytest.raises(InputError, match="needs 24 labelled hours, and there are 2"):
+        api.fit(site(two_hours), "finetuned")
     with pytest.raises(InputError, match="no parts"):
         api.backtest(site(PAST[["electricity_kw"]]))
     with pytest.raises(InputError, match="exceed its meter"):
         api.backtest(site(PAST.assign(lighting_kw=PAST["lighting_plug_kw"])))
     with pytest.raises(InputError, match="--total-from-parts"):
         api.backtest(site(PAST[["hvac_kw"]]))
+
+
+def test_a_reading_that_the_site_holds_as_sound_is_split(store):
+    spiked = TABLE[["electricity_kw"]].copy()
+    spiked.iloc[1000] = 900
+    import_file(spiked, "hq", details=DETAILS)
+    assert [flag.kind for flag in disaggregate(spiked, "hq").suspects] == ["spike"]
+    nitlm("site", "clear", "hq", value("SELECT id FROM flag"))
+    assert disaggregate(spiked, "hq").suspects == []
 
 
 def test_head_counts_go_in_and_come_out():
@@ -133,7 +147,7 @@ def test_live_models_are_kept_and_can_be_rolled_back(store, tmp_path):
     weather = saved(NEW[["outdoor_c"]], tmp_path / "weather.csv")
     first = disaggregate(new, "hq", ReadOptions(), weather).parts
     assert first.iloc[30].isna().all()
-    assert first["unfamiliar"].iloc[60] == 1
+    assert first.iloc[60].dropna().to_dict() == {"electricity_kw": 900}
     assert first["unfamiliar"].mean() < 0.1
 
     assert run_retrain("hq", models=["lookup"]) == 1

@@ -1,5 +1,6 @@
 """The shipped weights, on buildings and weather that they were not trained on."""
 
+import re
 from dataclasses import replace
 from datetime import date
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors import numpy as safetensors
 
 from benchmarks.sites import simulated
 from nitlm import api
@@ -125,17 +127,27 @@ def test_a_few_days_of_labels_improve_on_none(tower):
         (lambda kw, hours: 150 + 0.05 * kw, "data centre"),
         (lambda kw, hours: kw - 0.25 * hours["solar_w_m2"], "solar panels"),
         (lambda kw, hours: (kw - 0.08 * hours["solar_w_m2"]).clip(lower=0), "solar panels"),
+        (lambda kw, hours: kw.mask(hours["day_off"] & (hours["solar_w_m2"] > 200)), "solar panels"),
+        (lambda kw, hours: 0 * kw, "next to nothing"),
         (lambda kw, hours: kw.shift(9).dropna(), "time zone"),
         (lambda kw, hours: kw[:72], "under 5 days"),
     ],
 )
 def test_a_meter_unlike_any_in_training_gets_no_split(tower, change, cause):
-    table = api.split(meter_of(tower, change))
+    table = api.split(meter_of(tower, change)).dropna(subset="electricity_kw")
     assert cause in " ".join(table.attrs["doubts"])
     assert table[ELECTRICAL].isna().all(axis=None)
     assert table["unfamiliar"].all()
     assert not table["hvac_kw_low"].any()
     assert (table["hvac_kw_high"] >= table["electricity_kw"]).all()
+
+
+def test_an_idle_winter_is_no_reason_to_doubt_a_cooling_meter(floor):
+    summer = floor.readings[["cooling_kw"]]
+    year = pd.date_range("2021-01-01", "2022-01-01", freq="h", tz="UTC")
+    table = api.split(replace(floor, readings=summer.reindex(year, fill_value=0.0)))
+    assert table.attrs["doubts"] == []
+    assert table["occupant_kw"].notna().all()
 
 
 @given(
@@ -180,6 +192,29 @@ def test_weights_that_are_not_ours_are_refused(tower, tmp_path, monkeypatch):
     (tmp_path / "electricity.safetensors").write_bytes(b"cos\nsystem\n")
     with pytest.raises(InputError, match="not weights"):
         api.split(tower)
+
+    sound = safetensors.load_file(weights.SHIPPED / "electricity.safetensors")
+    for changed, cause in (
+        (safetensors.load_file(weights.SHIPPED / "cooling.safetensors"), "another network"),
+        (sound | {"widening": np.full(4, np.nan)}, "not weights"),
+    ):
+        safetensors.save_file(changed, tmp_path / "electricity.safetensors")
+        with pytest.raises(InputError, match=cause):
+            api.split(tower)
+
+
+@pytest.mark.parametrize(
+    ("out", "report", "cause"),
+    [
+        ("parts.csv", "made/../parts.csv", "--report: .* would be lost"),
+        ("parts.csv", "made", "--report: .* it is a folder"),
+        ("absent/parts.csv", "parts.html", "--out: .* no folder absent"),
+    ],
+)
+def test_both_files_are_checked_before_the_meter_is_read(tmp_path, out, report, cause):
+    (tmp_path / "made").mkdir()
+    command = ("disaggregate", "meter.csv", "--timezone", "UTC", "--out", out, "--report", report)
+    assert re.search(cause, nitlm(*command, cwd=tmp_path, code=1).stderr)
 
 
 def test_the_command_needs_no_set_up(tower, tmp_path, home, browser):

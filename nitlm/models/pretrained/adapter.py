@@ -49,7 +49,7 @@ def points(features: pd.DataFrame, rows: Mask, answer: Answer, unit_kw: float) -
     )
     hours, times, rows = {n: v[lead] for n, v in hours.items()}, features.index[lead], rows[lead]
     load, hour = hours["total_kw"] / unit_kw, hours["hour"]
-    days = pd.Series(load).groupby(drivers.days(hour))
+    days = pd.Series(load).groupby(drivers.days(hours))
     # The last hour of a day may be the last that is known.
     later = np.where(hour == 23, load, drivers.shifted(load, -1))
     angles = np.outer([1, 2, 3, 6], hour) * np.pi / 12

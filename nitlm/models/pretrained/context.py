@@ -53,11 +53,11 @@ def describe(kind: Kind, hours: Hours, area_m2: float | None) -> Context:
     usual_kw = area_m2 * USUAL_W_M2[kind] / 1000 if area_m2 else busy_kw
     # People's heat goes with the area, whereas electricity is split into shares.
     unit_kw = usual_kw if kind == "cooling" else busy_kw
-    load, known = total_kw / unit_kw, drivers.conditions(hours)
+    load, known, day = total_kw / unit_kw, drivers.conditions(hours), drivers.days(hours)
     profiles = _profiles(load[fitted], cell[fitted])
 
     if kind == "cooling":
-        weather, storage = drivers.cooling_terms(known, hours["hour"], running)
+        weather, storage = drivers.cooling_terms(known, day, hours["hour"], running)
     else:
         weather, storage = drivers.electricity_terms(
             known, profiles[1, cell] / max(profiles[1].max(), 1e-6)
@@ -67,7 +67,7 @@ def describe(kind: Kind, hours: Hours, area_m2: float | None) -> Context:
     timetable, slopes = _regress(terms[:, sound], cell[sound], load[sound], RIDGE[kind])
     by_weather = slopes[: len(weather)] @ weather
     explained = running * np.array([timetable[cell], by_weather, slopes @ terms - by_weather])
-    left, day = (load - explained.sum(axis=0)) * running, drivers.days(hours["hour"])
+    left = (load - explained.sum(axis=0)) * running
     daily = daily_mean(left, day, running)
 
     outdoor_c, has_outdoor = known["outdoor"]

@@ -9,13 +9,15 @@ from nitlm.models.pretrained.drivers import Hours
 from nitlm.series import Kind
 
 FEWEST_HOURS, MOST_KW = 5 * 24, 100_000
+DAY, NIGHT = range(10, 16), range(1, 5)
+_SOLAR = "solar panels behind the meter would do this"
 _AREA = "check the area (m²) and the unit of the readings"
 _OFFICES = "where the simulated offices have {low:.2g} to {high:.2g}"
 # For each trait: what it is, and what a value below or above the usual ones suggests.
 TRAITS = {
     "intensity": (
         "its busy hours take {value:,.1f} W/m², and simulated offices {low:.0f} to {high:.0f}",
-        _AREA,
+        f"{_AREA}, and that the plant was running",
         f"{_AREA}, and that the meter serves nothing else",
     ),
     "night": (
@@ -30,7 +32,7 @@ TRAITS = {
     ),
     "midday": (
         f"its lowest middays take {{value:.2g}} times the load of its lowest nights, {_OFFICES}",
-        "solar panels behind the meter would do this",
+        _SOLAR,
         "",
     ),
 }
@@ -39,7 +41,7 @@ TRAITS = {
 def traits(kind: Kind, hours: Hours, area_m2: float | None) -> dict[str, float]:
     """Those that these hours can show."""
     total_kw, hour, workday = hours["total_kw"], hours["hour"], hours["day_off"] == 0
-    day, night, evening = (hour >= 10) & (hour < 16), (hour >= 1) & (hour < 5), hour >= 20
+    day, night, evening = np.isin(hour, DAY), np.isin(hour, NIGHT), hour >= 20
     found = {}
     if area_m2:
         found["intensity"] = 1000 * float(np.quantile(total_kw, 0.95)) / area_m2
@@ -61,8 +63,15 @@ def doubts(
     """A sentence for each trait that lies outside its range in `usual`."""
     if len(hours["hour"]) < FEWEST_HOURS:
         return [f"it has under {FEWEST_HOURS // 24} days of readings to judge the building by"]
+    total_kw, hour = hours["total_kw"], hours["hour"]
+    if min(np.quantile(total_kw, 0.95), total_kw[np.isin(hour, DAY)].sum()) <= 0:
+        return ["it takes next to nothing by day: solar panels or an idle plant would do this"]
     sentences = []
-    if not area_m2 and (busy_kw := np.quantile(hours["total_kw"], 0.95)) > MOST_KW:
+    days, nights = (np.isin(hour, span).sum() / len(span) for span in (DAY, NIGHT))
+    # Negative readings are flagged and left out, so an exporting meter lacks its middays.
+    if kind == "electricity" and nights - days > max(3, 0.05 * nights):
+        sentences.append(f"many of its middays are negative or missing: {_SOLAR}")
+    if not area_m2 and (busy_kw := np.quantile(total_kw, 0.95)) > MOST_KW:
         sentences.append(f"it takes {busy_kw:,.0f} kW, more than any office: check the unit")
     for name, value in traits(kind, hours, area_m2).items():
         (what, below, above), (low, high) = TRAITS[name], usual[f"usual.{name}"]

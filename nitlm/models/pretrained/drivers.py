@@ -60,8 +60,10 @@ def conditions(hours: Hours) -> Known:
     }
 
 
-def days(hour: Array) -> Integers:
-    return np.cumsum(np.diff(hour, prepend=hour[0]) < 0)
+def days(hours: Hours) -> Integers:
+    """A count of the days with readings. A gap can end later in the day than it began."""
+    hour, weekday = (np.diff(hours[name], prepend=hours[name][0]) for name in ("hour", "weekday"))
+    return np.cumsum((hour < 0) | (weekday != 0))
 
 
 def electricity_terms(known: Known, busy: Array) -> tuple[Array, Array]:
@@ -79,14 +81,14 @@ def electricity_terms(known: Known, busy: Array) -> tuple[Array, Array]:
     return np.vstack([air / 10, air / 10 * busy, sunshine, ~has_outdoor * busy]), zone
 
 
-def cooling_terms(known: Known, hour: Array, running: Mask) -> tuple[Array, Array]:
+def cooling_terms(known: Known, day: Integers, hour: Array, running: Mask) -> tuple[Array, Array]:
     """The same for a floor's heat balance, which must be close to show a few people in it."""
     (outdoor_c, has_outdoor), (dew_c, has_dew), (sun, has_sun), (zone_c, has_zone) = known.values()
     warmth = (outdoor_c - 24) / 10 * has_outdoor
     vapour = (0.611 * np.exp(MAGNUS_B * dew_c / (MAGNUS_C + dew_c)) - 1.5) * has_dew  # kPa
     damp = vapour.clip(0)  # Above about this, a cooling coil is wet.
     sun = sun.clip(0, 1400) / 600 * has_sun
-    beam, diffuse = _sunshine(sun, hour)
+    beam, diffuse = _sunshine(sun, day, hour)
     facing = beam * np.maximum(1 - np.abs(hour + 0.5 - SUN_HOURS[:, None]) / 2, 0)
     weather = [
         *_echoes(warmth, 3, 10, 30),
@@ -118,9 +120,9 @@ def _echoes(values: Array, *hours: float) -> list[Array]:
     return [values, shifted(values, 1), *(trailing(values, each) for each in hours)]
 
 
-def _sunshine(sun: Array, hour: Array) -> tuple[Array, Array]:
+def _sunshine(sun: Array, day: Integers, hour: Array) -> tuple[Array, Array]:
     """The beam, as a façade gets it, and the sky's light, by how near the sun is to its best."""
-    cell = days(hour), hour.astype(int)
+    cell = day, hour.astype(int)
     by_day = np.zeros((cell[0][-1] + CLEAR_SKY_DAYS, 24))
     by_day[CLEAR_SKY_DAYS // 2 :][cell] = sun
     clear = sliding_window_view(by_day, CLEAR_SKY_DAYS, axis=0).max(axis=-1)[cell]

@@ -95,7 +95,7 @@ class Network(nn.Module):
 
     def __init__(self, kind: Kind, channels: int, summary: int) -> None:
         super().__init__()
-        self.kind = kind
+        self.kind, self.sizes = kind, (channels, summary)
         self.members = nn.ModuleList(Member(kind, channels, summary) for _ in range(MEMBERS))
 
     def forward(self, channels: Tensor, summary: Tensor) -> Reading:

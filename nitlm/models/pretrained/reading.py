@@ -19,6 +19,7 @@ from nitlm.series import Kind
 M = TypeVar("M", bound=torch.nn.Module)
 
 LEAD_HOURS, YEAR_HOURS = 72, 364 * 24
+_MISFIT = "the weights are for another network; run `nitlm pretrain` again"
 
 
 class Answer(NamedTuple):
@@ -39,9 +40,7 @@ def restore(make: Callable[[], M], weights: Weights, prefix: str) -> M:
             {n: torch.tensor(weights[prefix + n]).float() for n in module.state_dict()}, assign=True
         )
     except (KeyError, RuntimeError):
-        raise InputError(
-            "the weights are for another network; run `nitlm pretrain` again"
-        ) from None
+        raise InputError(_MISFIT) from None
     return module
 
 
@@ -60,6 +59,8 @@ def build(kind: Kind, weights: Weights) -> Network:
 def read(network: Network, context: Context, clock: npt.NDArray[Any], first: int = 0) -> Answer:
     """For the context's hours from row `first`. `clock` counts the hour of each."""
     channels = context.channels[first:]
+    if network.sizes != (channels.shape[1], len(context.summary)):
+        raise InputError(_MISFIT)
     spaced, rows = on_the_clock(channels, clock[first:])
     with torch.inference_mode():
         outputs = network(torch.from_numpy(spaced)[None], torch.from_numpy(context.summary)[None])
@@ -94,15 +95,16 @@ def survey(
     stops, answers, doubted = _stops(kind, features, wanted), [], dict[str, Mask]()
     for stop in np.unique(stops):
         own = stops == stop
-        start = max(
-            stop - 24 * CONTEXT_DAYS[kind],
-            clock.searchsorted(clock[stop - 1] - YEAR_HOURS, "right"),
-        )
-        start = min(start, wanted[own][0])
+        year = clock.searchsorted(clock[stop - 1] - YEAR_HOURS, "right")
+        start = min(max(stop - 24 * CONTEXT_DAYS[kind], year), wanted[own][0])
         first = max(start, wanted[own][0] - LEAD_HOURS)
         history = {name: values[start:stop] for name, values in columns.items()}
         answer = read(network, describe(kind, history, area_m2), clock[start:stop], first - start)
         answers.append([each[wanted[own] - first] for each in answer])
-        for doubt in doubts(kind, history, area_m2, usual) if usual else ():
-            doubted[doubt] = doubted.get(doubt, False) | own
+        if usual:
+            # A building is judged by a year if there is one, since a winter says little of cooling.
+            end = stop if "week" in features else clock.searchsorted(clock[year] + YEAR_HOURS)
+            judged = {name: values[year:end] for name, values in columns.items()}
+            for doubt in doubts(kind, judged, area_m2, usual):
+                doubted[doubt] = doubted.get(doubt, False) | own
     return Answer(*map(np.concatenate, zip(*answers, strict=True))), doubted

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
@@ -46,6 +47,6 @@ def _read(path: Path, _changed: int) -> tuple[str, Weights]:
         weights = safetensors.load(content)
     except SafetensorError:
         weights = {}
-    if "widening" not in weights:
+    if "widening" not in weights or not all(np.isfinite(each).all() for each in weights.values()):
         raise InputError(f"{path}: these are not weights that `nitlm pretrain` made")
     return hashlib.sha256(content).hexdigest(), weights
