@@ -86,7 +86,8 @@ class Features:
     def __call__(self, hours: pd.DataFrame) -> pd.DataFrame:
         if self.as_read:
             optional = self.columns if len(self.means) else INPUT_SETS[self.inputs].if_present
-            return hours.filter(list(dict.fromkeys([*self.columns, *optional, "area_m2", "week"])))
+            names = dict.fromkeys([*self.columns, *optional, "area_m2", "week"])
+            return hours[[name for name in names if name in hours]]
         values = columns_of(hours, self.columns)
         table = pd.DataFrame(
             np.where(np.isnan(values), self.means, values), hours.index, self.columns

@@ -82,18 +82,18 @@ class Splitter:
         high_kw = np.where(doubted[:, None], whole_kw, parts_kw + half_kw)
         if self.kind == "electricity":
             high_kw = np.minimum(high_kw, whole_kw)
-        return Estimate(parts_kw, low_kw, high_kw, self.unfamiliar(hours[rows]) | doubted, doubts)
+        return Estimate(parts_kw, low_kw, high_kw, self.unfamiliar(hours, rows) | doubted, doubts)
 
     def split(self, hours: pd.DataFrame, rows: Mask) -> Array:
         """kW for these rows of `Site.hours`, with a column for each part."""
         return self.judge(hours, rows)[0].parts_kw
 
-    def unfamiliar(self, hours: pd.DataFrame) -> Mask:
+    def unfamiliar(self, hours: pd.DataFrame, rows: Mask) -> Mask:
         """Hours with a load or an outdoor temperature beyond training's, or an input missing."""
         low, high = self.seen
-        values, margin = columns_of(hours, WATCHED), MARGIN * (high - low)
+        values, margin = columns_of(hours, WATCHED)[rows], MARGIN * (high - low)
         beyond = (values < low - margin) | (values > high + margin)
-        missing = np.isnan(columns_of(hours, self.features.columns))
+        missing = np.isnan(columns_of(hours, self.features.columns)[rows])
         return np.asarray(beyond.any(axis=1) | missing.any(axis=1))
 
     def table(self, site: Site, times: pd.Index | None = None) -> pd.DataFrame:

@@ -56,10 +56,12 @@ class Trees:
         )
 
     def _leaves(self, inputs: npt.NDArray[np.float32]) -> Integers:
-        nodes, row = self.roots[:, None], np.arange(len(inputs))
+        """`take` reads each array as a flat one, at twice the speed of indexing it."""
+        starts = inputs.shape[1] * np.arange(len(inputs))
+        nodes, flat = self.roots[:, None].astype(np.intp), inputs.ravel()
         while True:
-            right = inputs[row, self.feature[nodes]] > self.threshold[nodes]
-            nodes, before = self.children[nodes, right.view(np.int8)], nodes
+            right = flat.take(starts + self.feature.take(nodes)) > self.threshold.take(nodes)
+            nodes, before = self.children.take(2 * nodes + right).astype(np.intp), nodes
             if (nodes == before).all():
                 return nodes
 

@@ -15,7 +15,7 @@ from torch.nn import functional
 from nitlm.features import Mask
 from nitlm.models.pretrained import drivers
 from nitlm.models.pretrained.context import READINGS_OF_CONTEXT, cells
-from nitlm.models.pretrained.reading import LEAD_HOURS, Answer
+from nitlm.models.pretrained.reading import LEAD_HOURS, Answer, arrays
 
 # How many days each of the kernel's terms remembers, before it is learnt.
 MEMORY_DAYS = (1000, 1000, 60, 14, 3, 0.3)
@@ -39,17 +39,16 @@ def unit_of(labelled: pd.DataFrame) -> float:
 
 def points(features: pd.DataFrame, rows: Mask, answer: Answer, unit_kw: float) -> Points:
     """`unit_kw` is the site's own, and the same for the labelled hours as for later ones."""
-    hours = {
-        str(name): features[name].to_numpy(float)
-        for name in features.columns.drop("week", "ignore")
-    }
+    hours = arrays(features)
     lead = slice(max(0, int(rows.argmax()) - LEAD_HOURS), None)
     (outdoor_c, has_outdoor), (dew_c, has_dew), (sun, has_sun), _ = (
         (values[lead], known[lead]) for values, known in drivers.conditions(hours).values()
     )
     hours, times, rows = {n: v[lead] for n, v in hours.items()}, features.index[lead], rows[lead]
     load, hour = hours["total_kw"] / unit_kw, hours["hour"]
-    days = pd.Series(load).groupby(drivers.days(hours))
+    day = drivers.days(hours)
+    starts = np.flatnonzero(np.diff(day, prepend=-1))
+    least, total, most = (each.reduceat(load, starts) for each in (np.minimum, np.add, np.maximum))
     # The last hour of a day may be the last that is known.
     later = np.where(hour == 23, load, drivers.shifted(load, -1))
     angles = np.outer([1, 2, 3, 6], hour) * np.pi / 12
@@ -57,7 +56,7 @@ def points(features: pd.DataFrame, rows: Mask, answer: Answer, unit_kw: float) -
     traits = np.vstack(
         [
             [load, np.sqrt(load.clip(0)), drivers.shifted(load, 1) - load, later - load],
-            [days.transform(name) for name in ("min", "mean", "max")],
+            np.array([least, total / np.bincount(day), most])[:, day],
             np.array(weather) / 10 * has_outdoor,
             [(dew_c - 12) / 10 * has_dew, sun / 600 * has_sun],
             [hours["day_off"], *(hours["weekday"] == number for number in (0, 4, 5, 6))],

@@ -70,6 +70,10 @@ def read(network: Network, context: Context, clock: npt.NDArray[Any], first: int
     return Answer(channels, parts, spread, daily, np.full((len(rows), 1), context.unit_kw))
 
 
+def arrays(features: pd.DataFrame) -> dict[str, Array]:
+    return {str(name): each.to_numpy(float) for name, each in features.items() if name != "week"}
+
+
 def _stops(kind: Kind, features: pd.DataFrame, wanted: Integers) -> Integers:
     """For each wanted row, the first row that its estimate may not see.
 
@@ -88,9 +92,8 @@ def survey(
 ) -> tuple[Answer, dict[str, Mask]]:
     """The answer for these rows, and the rows that each doubt by `usual` holds for."""
     kind, wanted = network.kind, np.flatnonzero(rows)
-    table = features.drop(columns=["week", "area_m2"], errors="ignore")
-    columns = dict(zip(map(str, table), table.to_numpy(float).T, strict=True))
-    area_m2 = float(features["area_m2"].iloc[0]) if "area_m2" in features else None
+    columns = arrays(features)
+    area_m2 = float(columns["area_m2"][0]) if "area_m2" in columns else None
     clock = features.index.to_numpy("datetime64[h]").astype(int)
     stops, answers, doubted = _stops(kind, features, wanted), [], dict[str, Mask]()
     for stop in np.unique(stops):
