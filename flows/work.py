@@ -41,6 +41,11 @@ def _fit(run: Run, plans: dict[str, list[Backtest]]) -> None:
     """A task trains one model on a group of sites: as many as still keeps every worker busy."""
     futures, backtests = [], sum(map(len, plans.values()))
     names = list(plans)
+
+    def submit(group: list[str], key: Backtest) -> None:
+        future = steps.backtest_sites.submit(run.id, label(group), group, key)
+        futures.append((run.counted(future, "Fits"), group, key))
+
     for sites in (names[at : at + MOST_SITES] for at in range(0, len(names), MOST_SITES)):
         # The slowest first, so that the last worker to finish does so soon after the others.
         keys = dict.fromkeys(key for site in sites for key in plans[site])
@@ -49,9 +54,13 @@ def _fit(run: Run, plans: dict[str, list[Backtest]]) -> None:
             size = math.ceil(backtests / (TASKS_A_LANE * lanes)) if lanes > 1 else MOST_SITES
             wanted = [site for site in sites if key in plans[site]]
             for group in (wanted[at : at + size] for at in range(0, len(wanted), size)):
-                future = steps.backtest_sites.submit(run.id, label(group), group, key)
-                futures.append((run.counted(future, "Fits"), group, " ".join(key)))
-    for future, group, step in futures:
+                submit(group, key)
+    for future, group, key in futures:
+        step = " ".join(key)
+        if group[1:] and isinstance(future.result(raise_on_failure=False), BaseException):
+            for site in group:  # So that one which kills its worker fails alone.
+                submit([site], key)
+            continue
         for site, fault in (run.outcome(future, group, step) or {"faults": {}})["faults"].items():
             run.fail(site, step, fault)
 

@@ -23,7 +23,7 @@ def fit_fingerprint(method: Method, fold: Fold) -> str:
     """A hash of all that a fit reads, and of nothing else."""
     inputs, fold = INPUT_SETS[method.inputs], method.sight(fold)
     area = ["area_m2"] if MODELS[method.model].pretrained else []
-    names = {*WATCHED, *inputs.needs, *inputs.if_present, *method.parts, *area}
+    names = {"day_off", *WATCHED, *inputs.needs, *inputs.if_present, *method.parts, *area}
     values = columns_of(fold.hours, read := sorted(names))
     present = ~np.isnan(values).all(axis=0)
     return fingerprint(
@@ -46,8 +46,8 @@ def _code() -> list[str]:
         "scoring.py",
     )
     files += ("training.py", "intervals.py", "protocols.py")
-    libraries = (version(name).partition("+")[0] for name in ("scikit-learn", "torch"))
-    return [code_version(*files), *libraries]
+    libraries = ("scikit-learn", "torch", "pywavelets")
+    return [code_version(*files), *(version(name).partition("+")[0] for name in libraries)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,9 +33,8 @@ class Fold:
     is_holdout: bool = False
     source: pd.DataFrame | None = None
 
-    @cached_property
     def with_history(self) -> "Fold":
-        """With the readings of up to a year before its first estimate, but not their labels."""
+        """A copy with the readings of up to a year before its first estimate, unlabelled."""
         if self.source is None:
             return self
         first = self.hours.index[int(self.test.argmax()) if self.test.any() else -1]

@@ -43,7 +43,7 @@ class Method:
 
     def sight(self, fold: Fold) -> Fold:
         """The fold as this model reads it."""
-        return fold.with_history if MODELS[self.model].pretrained else fold
+        return fold.with_history() if MODELS[self.model].pretrained else fold
 
 
 def train(method: Method, folds: Sequence[Fold]) -> list[Splitter]:

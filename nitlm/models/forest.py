@@ -63,7 +63,7 @@ class Trees:
             right = flat.take(starts + self.feature.take(nodes)) > self.threshold.take(nodes)
             nodes, before = self.children.take(2 * nodes + right).astype(np.intp), nodes
             if (nodes == before).all():
-                return nodes
+                return np.asarray(nodes)
 
 
 class Forest:

@@ -154,6 +154,7 @@ def _publish(
             "recipe": f"{recipe} {len(parts)}",
         }
         own = [fit_ids[fingerprint] for fingerprint in planned.folds]
+        results.retire_other_parts(connection, results.Key(site.study, site.id, *key, ""), parts)
         for part in parts:
             results.publish(
                 connection, results.Key(site.study, site.id, *key, part), run_id, own, **provenance

@@ -21,6 +21,7 @@ PACKAGES = (
     "pandas",
     "scikit-learn",
     "torch",
+    "pywavelets",
     "eppy",
     "holidays",
     "tzdata",

@@ -15,7 +15,7 @@ import pandas as pd
 from nitlm import model_file
 from nitlm.backtest import evaluate
 from nitlm.fingerprint import fingerprint
-from nitlm.models import BASELINE, BASELINE_INPUTS
+from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
 from nitlm.pipeline import Work
 from nitlm.pipeline.alerts import raise_alerts
 from nitlm.pipeline.backtest import load_site
@@ -97,7 +97,7 @@ def _publish(run_id: int, stored: StoredSite, hours: pd.DataFrame) -> Work:
     fits, done = defaultdict(list), 0
     for monday, model_id in assigned.items():
         start = pd.Timestamp(monday)
-        lead = HISTORY if models["model"][model_id] == "pretrained" else pd.Timedelta(days=8)
+        lead = HISTORY if MODELS[models["model"][model_id]].pretrained else pd.Timedelta(days=8)
         rows = hours[hours["day"].between(start - lead, start + WEEK, "left")]
         test = (rows["week"] == start).to_numpy()
         if not test.any():

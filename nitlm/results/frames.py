@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import ColumnElement, column, func, literal_column, select, table
 
+from nitlm.pipeline.runs import load_run
 from nitlm.series import TOTALS, parts_among
 from nitlm.store import tables
 from nitlm.store.database import reading
@@ -99,7 +100,7 @@ def runs(studies: Collection[str], run_ids: Collection[int]) -> pd.DataFrame:
 
 
 def failures(studies: Collection[str]) -> pd.DataFrame:
-    """Failures that no later run has made good by giving the site a result."""
+    """Failures that no later run has made good by giving the site a result, or by completing."""
     failure, result, run = tables.failure.c, tables.result.c, tables.run.c
     made_good = (
         select(result.id)
@@ -115,5 +116,11 @@ def failures(studies: Collection[str]) -> pd.DataFrame:
         .where(run.study.in_(studies), failure.id.in_(latest), ~made_good.exists())
         .order_by(failure.id)
     )
+    completed = select(run.id).where(run.study.in_(studies), run.status == "completed")
     with reading() as connection:
-        return read_frame(connection, query).astype({"site": "str"})
+        failed = read_frame(connection, query).astype({"site": "str"})
+        later = connection.scalars(completed.where(run.id > min(failed["run_id"], default=0))).all()
+    for run_id in later if len(failed) else ():
+        redone = failed["site"].isin(list(load_run(run_id).sites)) & (failed["run_id"] < run_id)
+        failed = failed[~redone]
+    return failed

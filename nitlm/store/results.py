@@ -8,6 +8,8 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from nitlm.backtest import Fit
+from nitlm.models import MODELS
+from nitlm.protocols import HISTORY
 from nitlm.store import tables
 from nitlm.store.rows import claim, read_frame, stored_time, write_frame
 
@@ -102,14 +104,18 @@ def fits_by_recipe(connection: Connection, site_id: int, recipe: str) -> int:
 def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> int:
     """Take out of a site's results the fits that read any changed hour, and count their weeks."""
     fits = tables.result.join(tables.result_fit).join(tables.fit)
-    query = select(tables.result, link.fit_id, fit.scored_hours, fit.train_first_utc, fit.last_utc)
+    spans = fit.train_first_utc, fit.train_last_utc, fit.last_utc
+    query = select(tables.result, link.fit_id, fit.scored_hours, *spans)
     rows = read_frame(
         connection,
         query.select_from(fits).where(
             result.is_current, result.site_id == site_id, result.protocol != LIVE
         ),
     )
-    starts = rows["train_first_utc"]
+    # A pretrained model would also have read earlier hours, had there been any.
+    starts, reach = rows["train_first_utc"], rows["train_last_utc"] - HISTORY
+    readers = [name for name, entry in MODELS.items() if entry.pretrained]
+    starts = starts.mask(rows["model"].isin(readers) & (reach < starts), reach)
     rows["stale"] = changed.searchsorted(starts) < changed.searchsorted(rows["last_utc"], "right")
     retire(connection, result.id.in_(rows["id"][rows["stale"]].unique().tolist()))
     for _, own in rows.groupby("id"):
@@ -135,6 +141,11 @@ def parts_of(connection: Connection, fit_ids: Collection[int]) -> list[str]:
 
 def retire(connection: Connection, which: ColumnElement[bool]) -> None:
     connection.execute(tables.result.update().where(which).values(is_current=False))
+
+
+def retire_other_parts(connection: Connection, key: Key, kept: Collection[str]) -> None:
+    same = _matching(key, "study", "site_id", "protocol", "model", "inputs")
+    retire(connection, same & result.part.not_in(kept))
 
 
 def _matching(key: Key, *names: str) -> ColumnElement[bool]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,9 +9,13 @@ import httpx
 import psutil
 import pytest
 
+from nitlm.measured.importing import import_file
+from nitlm.models.pretrained import weights
 from nitlm.study.bundled import weather_path
 from tests.support.command import alive, energyplus_under, nitlm, start, wait_for
+from tests.support.exports import DETAILS, building
 from tests.support.postgres import free_port
+from tests.support.sites import cooling_site
 from tests.support.studies import OVEN, SMALL, rows, run_study, value, write
 
 ESTIMATES = "SELECT site, model, time_utc, estimate_kw FROM estimates ORDER BY 1, 2, 3"
@@ -152,3 +157,14 @@ def test_an_interrupted_sweep_leaves_no_process(how, scratch):
         assert "Traceback" not in output, output
         assert value("SELECT status FROM run") == "cancelled"
         assert list(scratch.iterdir()) == []
+
+
+def test_a_site_whose_task_breaks_takes_no_other_with_it(tmp_path, monkeypatch):
+    import_file(building(21), "sound", details=DETAILS)
+    import_file(cooling_site(21).readings, "cool", details={"timezone": "Asia/Tokyo"})
+    shutil.copy(weights.SHIPPED / "electricity.safetensors", tmp_path)
+    monkeypatch.setenv("NITLM_PRETRAINED_DIR", str(tmp_path))
+    monkeypatch.setenv("NITLM_WORKERS", "1")
+    nitlm("backtest", "--site=sound", "--site=cool", "--model=pretrained", code=1)
+    assert rows("SELECT DISTINCT site FROM failure") == [("cool",)]
+    assert rows("SELECT DISTINCT site FROM leaderboard WHERE model = 'pretrained'") == [("sound",)]

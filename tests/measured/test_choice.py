@@ -74,3 +74,18 @@ def test_a_new_area_withdraws_only_what_read_it():
         pass
     assert rows("SELECT DISTINCT model FROM leaderboard ORDER BY 1") == [("lookup",), ("rf",)]
     assert run_backtest("hq", models=["rf", "pretrained"]) == 1
+
+
+def test_earlier_readings_withdraw_only_the_models_that_look_back():
+    import_file(TABLE[24 * 28 : 24 * 49], "hq", details=SITE)
+    run_backtest("hq", models=["rf", "pretrained"])
+    assert import_file(METER[: 24 * 28], "hq").stale_weeks == 1
+    assert rows("SELECT DISTINCT model FROM leaderboard ORDER BY 1") == [("lookup",), ("rf",)]
+
+
+def test_new_days_off_recalibrate_even_a_model_that_reads_no_calendar():
+    import_file(TABLE[: 24 * 21], "hq", details=SITE)
+    run_backtest("hq", models=["rf"], inputs=["load"])
+    with changing("hq", {"closures": ["2024-06-13..2024-06-14"]}):
+        pass
+    assert run_backtest("hq", models=["rf"], inputs=["load"]) == 2

@@ -122,6 +122,20 @@ def test_a_floor_dropped_from_the_study_leaves_the_views(tmp_path):
         assert rows(f"SELECT DISTINCT site FROM {name}") == [("small/B-3F",)]
 
 
+def test_a_part_dropped_from_the_study_leaves_the_views(tmp_path):
+    run_study(write(tmp_path, ALL_PARTS))
+    run_study(write(tmp_path))
+    assert rows("SELECT DISTINCT part FROM leaderboard") == [("occupant_kw",)]
+
+
+def test_a_failure_is_made_good_by_a_run_that_finds_all_cached(store, tmp_path):
+    run_study(study := write(tmp_path))
+    runs.add_failure(runs.start_sweep(load_study(study)), "small/B-2F", "simulating", "no")
+    assert len(Results.load().failures) == 1
+    assert run_study(study) == (0, 0)
+    assert Results.load().failures.empty
+
+
 def test_models_are_ranked_on_the_weeks_that_all_of_them_scored(store, tmp_path):
     study = write(tmp_path)
     run_study(study)
