@@ -3,7 +3,6 @@
 python -m benchmarks.meters [inference|importing|disaggregate|weekly]...
 """
 
-import os
 import sys
 import timeit
 from dataclasses import replace
@@ -90,7 +89,6 @@ def weekly() -> None:
 
 def main() -> None:
     sections = {each.__name__: each for each in (inference, importing, disaggregate, weekly)}
-    os.environ["OMP_NUM_THREADS"] = "1"
     for name in sys.argv[1:] or sections:
         sections[name]()
 

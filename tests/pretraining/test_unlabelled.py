@@ -228,8 +228,9 @@ def test_the_command_needs_no_set_up(tower, tmp_path, home, browser):
     parts = pd.read_csv(tmp_path / "parts.csv")
     np.testing.assert_allclose(parts[ELECTRICAL].sum(axis="columns"), meter["electricity_kw"])
     assert parts["hvac_kw"].between(parts["hvac_kw_low"], parts["hvac_kw_high"]).all()
+    # A meter shows how the HVAC varies, but not that this building has no fans.
     actual_kw = tower.readings["hvac_kw"].to_numpy()
-    assert np.abs(parts["hvac_kw"] - actual_kw).sum() < 0.5 * actual_kw.sum()
+    assert np.corrcoef(parts["hvac_kw"], actual_kw)[0, 1] > 0.8
 
     page, complaints = browser.new_page(), []
     page.on("pageerror", lambda error: complaints.append(error))

@@ -7,7 +7,6 @@ and Adam works on each weight alone, so no fit can influence another.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import InitVar, dataclass
 from typing import Any
 
@@ -24,6 +23,7 @@ from nitlm.models.base import Estimator, Examples
 from nitlm.models.networks.sequences import Floats, Scaler, windows
 from nitlm.models.networks.stacked import Stack, Weights
 from nitlm.models.settings import NetworkSettings
+from nitlm.models.threads import one_thread
 
 EIGHT_WEEKS_HOURS = 56 * 24
 # The loss is absolute error, rounded off below this many standard deviations.
@@ -77,7 +77,7 @@ class FastNetworks:
             stack = fits[:most]
             padded = stack + stack[:1] * (min(fewest, most) - len(stack))
             try:
-                with _one_thread():
+                with one_thread():
                     trained = {
                         name: each.cpu().numpy()
                         for name, each in self.train(network, padded).items()
@@ -151,16 +151,6 @@ class FastNetworks:
             optimiser.step()
             schedule.step()
         return named(flat.detach())
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @dataclass(eq=False)

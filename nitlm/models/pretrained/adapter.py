@@ -167,7 +167,7 @@ class Adapter(nn.Module):
     def forward(self, lesson: Lesson, wanted: Points) -> tuple[Tensor, Tensor]:
         """The correction of each wanted hour and part, and how uncertain each hour is left."""
         kernel = self._kernel(wanted, lesson.labelled, lesson.gains)
-        near = torch.linalg.solve_triangular(lesson.factor, kernel.T, upper=False)
+        near = torch.linalg.solve_triangular(lesson.factor.T, kernel, upper=True, left=False)
         prior = torch.cat(self._sizes(wanted, lesson.gains), 1).square().sum(1)
-        variance = (prior - near.square().sum(0)).clamp(min=0) + self._noise(wanted)
-        return near.T @ lesson.whitened, variance.sqrt()
+        variance = (prior - near.square().sum(1)).clamp(min=0) + self._noise(wanted)
+        return near @ lesson.whitened, variance.sqrt()

@@ -28,7 +28,7 @@ TRAITS = {
     "evening": (
         f"its workday evenings take {{value:.2g}} times the load of its days, {_OFFICES}",
         "",
-        "check the time zone; a home or a hotel would do this too",
+        "check the time zone; a data centre, a home or a hotel would do this too",
     ),
     "midday": (
         f"its lowest middays take {{value:.2g}} times the load of its lowest nights, {_OFFICES}",

@@ -21,6 +21,7 @@ from nitlm.models.pretrained.reading import build, restore, survey
 from nitlm.models.pretrained.unlabelled import grouping, in_site_parts
 from nitlm.models.pretrained.weights import Weights
 from nitlm.models.settings import ModelSettings
+from nitlm.models.threads import one_thread
 from nitlm.series import Kind
 
 # The adapter's time grows with the cube of its hours, so of more than this it takes a sample.
@@ -56,11 +57,12 @@ class Tuned:
         network, adapter = _modules(self.kind, self.weights)
         return network, adapter, adapter.learn(labelled, torch.tensor(self.errors))
 
+    @one_thread()  # More would contend with numpy's, and take half as long again.
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
         network, adapter, lesson = self._loaded
         answer, _ = survey(network, None, features, rows)
         wanted = points(features, rows, answer, self.unit_kw)
-        with torch.no_grad():
+        with torch.inference_mode():
             pieces = [
                 adapter(lesson, Points(*some))
                 for some in zip(*(each.split(HOURS_AT_ONCE) for each in wanted), strict=True)
