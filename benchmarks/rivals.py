@@ -45,7 +45,8 @@ class OnItsInputs:
 
         def estimate(_: pd.DataFrame, rows: Mask) -> Array:
             wanted = rows[read]
-            return fitted.predict(inputs[wanted]).reshape(wanted.sum(), -1) * answer.unit_kw[wanted]
+            kw = fitted.predict(inputs[wanted]).reshape(wanted.sum(), -1) * answer.unit_kw[wanted]
+            return kw * ~examples.gated[rows, None]  # They were not shown those hours.
 
         return estimate
 

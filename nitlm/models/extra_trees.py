@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import trim_mean
 from sklearn.ensemble import ExtraTreesRegressor
 
 from nitlm.features import Array, Mask
 from nitlm.models.base import Estimator, Examples
-from nitlm.models.forest import Trees
+from nitlm.models.forest import Trees, middle_half
 from nitlm.models.settings import ModelSettings
 
 
@@ -31,18 +30,13 @@ def _with_history(features: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _middle_half(estimates: Array, axis: int) -> Array:
-    """Nearly as robust as the median, which suits an absolute error, and steadier."""
-    return np.asarray(trim_mean(estimates, 0.25, axis))
-
-
 @dataclass(frozen=True, eq=False)
 class _Grown:
     trees: Trees
     shares: bool
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
-        found = self.trees.combined(_with_history(features).to_numpy()[rows], _middle_half)
+        found = self.trees.combined(_with_history(features).to_numpy()[rows], middle_half)
         return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)
 
 

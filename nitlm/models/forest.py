@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+from scipy.stats import trim_mean
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -16,6 +17,11 @@ from nitlm.models.settings import ModelSettings
 from nitlm.models.trees import grow, search
 
 ROWS_AT_ONCE = 2048
+
+
+def middle_half(estimates: Array, axis: int) -> Array:
+    """Nearly as robust as the median, which suits an absolute error, and steadier."""
+    return np.asarray(trim_mean(estimates, 0.25, axis))
 
 
 @dataclass(frozen=True, eq=False)

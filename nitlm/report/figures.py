@@ -217,7 +217,11 @@ def monthly_energy(parts_kwh: pd.DataFrame) -> Figure:
         "Month",
         "Energy (MWh)",
         barmode="relative",
-        xaxis={"type": "date", "tickformat": "%b<br>%Y", "ticklabelmode": "period"},
+        xaxis={
+            "type": "date",
+            "tickvals": months[:: 1 + len(months) // 13],
+            "tickformat": "%b<br>%Y",
+        },
         showlegend=False,
         margin_t=10,
     )

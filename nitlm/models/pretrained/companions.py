@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 
 from nitlm.features import Array, Integers, Mask
-from nitlm.models.forest import Trees
+from nitlm.models.forest import Trees, middle_half
 from nitlm.models.pretrained.context import CELLS
 
 FOLDS, TREES_A_FOLD = 4, 12
@@ -34,7 +34,6 @@ def grow(
         forest = ExtraTreesRegressor(
             TREES_A_FOLD,
             min_samples_leaf=leaf,
-            max_features=0.6,
             random_state=(seed + fold) % 2**32,
         ).fit(
             inputs[known],
@@ -42,7 +41,9 @@ def grow(
             weights[known],
         )
         grown += forest.estimators_
-        unseen[folds == fold] = forest.predict(inputs[folds == fold]).reshape(-1, targets.shape[1])
+        unseen[folds == fold] = Trees.of(forest.estimators_, {}).combined(
+            inputs[folds == fold], middle_half
+        )
     return Trees.of(grown, {}), unseen
 
 

@@ -11,7 +11,7 @@ import torch
 
 from nitlm.features import Array, Mask
 from nitlm.models.base import Estimator, Examples, Opinion
-from nitlm.models.forest import Trees
+from nitlm.models.forest import Trees, middle_half
 from nitlm.models.gate import idle_limit_kw
 from nitlm.models.pretrained import companions
 from nitlm.models.pretrained import weights as stored
@@ -72,7 +72,9 @@ class Tuned:
         )
         parts_kw = answer.parts_kw @ grouping(self.kind, self.parts) + correction
         total_kw = features["total_kw"].to_numpy()[rows]
-        by_trees = self.trees.combined(_tree_inputs(wanted), np.mean) * _scale(self.kind, total_kw)
+        by_trees = self.trees.combined(_tree_inputs(wanted), middle_half) * _scale(
+            self.kind, total_kw
+        )
         since = (wanted.days.numpy() - self.labelled[1].max()).clip(0)
         these, those = (
             each.traits[:, DAY_TRAITS] * DAY_WEIGHTS for each in (wanted, lesson.labelled)
