@@ -98,7 +98,7 @@ class Transformer(Stack):
 
     def layers(self) -> dict[str, tuple[int, int]]:
         return {
-            "embed": (self.inputs, self.hidden),
+            "embed": (2 * self.inputs, self.hidden),
             "attend": (self.hidden, 3 * self.hidden),
             "mix": (self.hidden, self.hidden),
             "widen": (self.hidden, self.hidden),
@@ -111,7 +111,9 @@ class Transformer(Stack):
         return super().initial(generator) | {"lag": -slopes * (torch.arange(self.hours) - 1).abs()}
 
     def encode(self, weights: Weights, inputs: Tensor) -> Tensor:
-        state = linear(weights, "embed", inputs)
+        # Each hour is embedded with the one before, since one layer is slow to learn a step.
+        pairs = torch.cat([inputs, torch.cat([inputs[:, :1], inputs[:, :-1]], 1)], -1)
+        state = functional.gelu(4 * linear(weights, "embed", pairs))
         heads = linear(weights, "attend", _normalise(state)).unflatten(-1, (3, HEADS, -1))
         query, key, value = heads.permute(3, 0, 2, 4, 1, 5).contiguous()
         hour = torch.arange(self.hours, device=inputs.device)
