@@ -3,6 +3,7 @@
 python -m benchmarks.sweeps [simulation|offices|overhead|scale|server]... [-- SWEEP OPTIONS]
 """
 
+import gc
 import os
 import re
 import shutil
@@ -32,7 +33,11 @@ SAMPLES_A_SECOND = 20
 
 def simulation(options: list[str]) -> None:
     """From settings to stored readings, against EnergyPlus alone on the same files."""
-    with new_home() as home, ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
+    like_a_worker = {"initializer": gc.set_threshold, "initargs": (100_000,)}
+    with (
+        new_home() as home,
+        ProcessPoolExecutor(CORES, get_context("spawn"), **like_a_worker) as pool,
+    ):
         checked = load_study("offices")
         run_id, folders = runs.start_sweep(checked), []
         for (name, year), inputs in checked.inputs.items():

@@ -4,9 +4,13 @@ from datetime import datetime
 from typing import Any, cast
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 from sqlalchemy import Connection, Executable, Table, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+# SQLite takes many rows in one statement far faster than one in each, and up to 32,766 values.
+ROWS_A_STATEMENT = 200
 
 
 def stored_time(time: pd.Timestamp | None = None) -> datetime:
@@ -42,27 +46,28 @@ def write_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> No
     """Bulk insert, with `COPY` on Postgres. NaN is stored as null."""
     if frame.empty:
         return
-    rows = list(zip(*(_cells(frame[name]) for name in frame), strict=True))
+    rows = np.column_stack([_cells(frame[name]) for name in frame])
     names = ", ".join(f'"{name}"' for name in frame)
-    target = f"{table.name} ({names})"
+    target, cursor = f"{table.name} ({names})", cast(Any, connection.connection.cursor())
     if connection.dialect.name == "sqlite":
-        marks = ", ".join("?" * frame.shape[1])
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", rows)
+        marks = f"({', '.join('?' * frame.shape[1])})"
+        for some in np.split(rows, range(ROWS_A_STATEMENT, len(rows), ROWS_A_STATEMENT)):
+            values = ", ".join([marks] * len(some))
+            cursor.execute(f"INSERT INTO {target} VALUES {values}", some.ravel().tolist())
         return
-    cursor: Any = connection.connection.cursor()
     with cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-        for row in rows:
+        for row in rows.tolist():
             copy.write_row(row)
 
 
-def _cells(column: "pd.Series[Any]") -> list[Any]:
+def _cells(column: "pd.Series[Any]") -> npt.NDArray[np.object_]:
     if column.name == "time_utc":
         codes, times = pd.factorize(column)
         texts = [str(time) for time in times.to_numpy("datetime64[s]").tolist()]
-        return np.array(texts, object)[codes].tolist()  # type: ignore[no-any-return]
+        return np.asarray(np.array(texts, object)[codes])
     if column.name == "week_start":
-        return column.map(str).tolist()
-    return list(column.to_numpy(object, na_value=cast(Any, None)))
+        return column.map(str).to_numpy(object)
+    return column.to_numpy(object, na_value=cast(Any, None))
 
 
 def read_frame(connection: Connection, query: Executable, **parameters: object) -> pd.DataFrame:
