@@ -20,7 +20,7 @@ from nitlm.store import runs as stored_runs
 from nitlm.store.database import reading
 
 DEPLOYMENTS = {"cpu": "simulate/chunk", "gpu": "train/chunk"}
-# Starting a chunk costs some ten seconds, and the largest is a minute or two of work on two cores.
+# Starting a chunk costs some six seconds, so there are as few as keep every worker busy.
 LARGEST_CHUNK = {"cpu": 32, "gpu": MOST_SITES}
 ATTEMPTS = 3
 # A running chunk writes to the store every second. Starting one can take far longer.
@@ -47,17 +47,17 @@ class Pools:
     job: Job
     chunks: list[Chunk] = field(default_factory=list)
 
-    def add(self, pool: str, names: list[str], shares: int) -> None:
-        size = min(LARGEST_CHUNK[pool], math.ceil(len(names) / shares)) or 1
+    def _add(self, pool: str, names: list[str], share: float = 1) -> None:
+        """A chunk for each of the pool's workers, or for this share of them."""
+        chunks = max(1, round(share * live_workers(pool)))
+        size = min(LARGEST_CHUNK[pool], math.ceil(len(names) / chunks)) or 1
         self.chunks += [Chunk(pool, names[at : at + size]) for at in range(0, len(names), size)]
 
     def simulate(self, simulations: list[str]) -> None:
-        # Two rounds for each worker let training start half-way, where there is enough to split.
-        rounds = 2 if len(simulations) >= 8 else 1
-        self.add("cpu", simulations, rounds * max(1, live_workers("cpu")))
+        self._add("cpu", simulations)
 
     def train(self, sites: list[str]) -> None:
-        self.add("gpu", sites, max(1, live_workers("gpu")))
+        self._add("gpu", sites)
 
     def wait(self, on_poll: Callable[[], None]) -> None:
         """See every chunk to its end, through restarts of the server, the store or a worker."""
@@ -128,9 +128,8 @@ class Pools:
 
     def _finish(self, chunk: Chunk) -> None:
         if chunk.pool == "cpu" and self.job == "sweep":
-            simulations = runs.load_study(self.run.id).simulations
+            study = runs.load_study(self.run.id)
             failed = {site for site, _, _ in runs.failures(self.run.id)}
-            self.train(
-                [site.name for n in chunk.names if n not in failed for site in simulations[n]]
-            )
+            sites = [s.name for n in chunk.names if n not in failed for s in study.simulations[n]]
+            self._add("gpu", sites, len(sites) / len(study.sites))
         self.chunks.remove(chunk)

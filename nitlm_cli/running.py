@@ -93,6 +93,7 @@ def _bars(run_id: int) -> Iterator[None]:
         TimeElapsedColumn(),
         TextColumn("{task.fields[tally]}"),
         console=Console(stderr=True),
+        refresh_per_second=2,
     )
     bars: dict[str, TaskID] = {}
 
