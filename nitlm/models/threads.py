@@ -1,9 +1,12 @@
-"""Holding torch to one thread."""
+"""Holding torch and numpy to one thread. On small arrays, their pools only contend for cores."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import ThreadpoolController
+
+_POOLS = ThreadpoolController()
 
 
 @contextmanager
@@ -11,6 +14,7 @@ def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with _POOLS.limit(limits=1, user_api="blas"):
+            yield
     finally:
         torch.set_num_threads(before)

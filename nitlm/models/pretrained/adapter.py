@@ -150,8 +150,8 @@ class Adapter(nn.Module):
             # −|a − b|², as one product.
             left = torch.cat([2 * a, -a.square().sum(1, True), torch.ones_like(a[:, :1])], 1)
             right = torch.cat([b, torch.ones_like(b[:, :1]), -b.square().sum(1, True)], 1)
-            closeness = torch.addmm(apart * -(-memory).exp(), left, right.T).clamp(min=-20).exp()
-            total = torch.addcmul(total, closeness, torch.outer(size_a, size_b))
+            closeness = (apart * -(-memory).exp()).addmm_(left, right.T).clamp_(min=-20).exp_()
+            total.addcmul_(closeness, torch.outer(size_a, size_b))
         return total
 
     def learn(self, labelled: Points, errors: Tensor) -> Lesson:

@@ -105,7 +105,8 @@ def daily_mean(values: Array, day: Integers, running: Mask) -> Array:
 
 def _profiles(load: Array, cell: Integers) -> Array:
     """Each quantile of each cell. A cell that never ran takes the lowest of the others."""
-    order, counts = np.lexsort((load, cell)), np.bincount(cell, minlength=CELLS)
+    order, counts = load.argsort(), np.bincount(cell, minlength=CELLS)
+    order = order[cell[order].astype(np.int8).argsort(kind="stable")]  # Faster than `lexsort`.
     ranks = np.cumsum(counts) - counts + np.round(QUANTILES[:, None] * (counts - 1)).astype(int)
     found = load[order][ranks.clip(0, len(load) - 1)]
     return np.asarray(np.where(counts > 0, found, found[:, counts > 0].min(axis=1, keepdims=True)))

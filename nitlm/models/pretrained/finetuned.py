@@ -57,7 +57,7 @@ class Tuned:
         network, adapter = _modules(self.kind, self.weights)
         return network, adapter, adapter.learn(labelled, torch.tensor(self.errors))
 
-    @one_thread()  # More would contend with numpy's, and take half as long again.
+    @one_thread()
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
         network, adapter, lesson = self._loaded
         answer, _ = survey(network, None, features, rows)

@@ -15,6 +15,7 @@ from nitlm.models.pretrained.network import Network
 from nitlm.models.pretrained.reading import Answer, build, survey
 from nitlm.models.pretrained.weights import Weights
 from nitlm.models.settings import ModelSettings
+from nitlm.models.threads import one_thread
 from nitlm.series import OTHER, PARTS, Kind
 
 # Less heat than this, in the context's unit, is taken as none: about one person in 300 m².
@@ -68,6 +69,7 @@ class Unlabelled:
     def network(self) -> Network:
         return build(self.kind, self.weights)
 
+    @one_thread()
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
         answer, doubts = survey(self.network, self.weights, features, rows)
         return Opinion(
