@@ -106,10 +106,8 @@ def test_pretraining_on_ones_own_stock_and_climate(tmp_path, monkeypatch):
         latest_days(site.hours, site.parts, 7),
     )
     shipped = fit_fingerprint(*fit), api.fit(site, "finetuned")
-    before = shipped[1].table(site)
+    before, unlabelled = shipped[1].table(site), api.split(site)
     monkeypatch.setenv("NITLM_PRETRAINED_DIR", str(out))
     assert fit_fingerprint(*fit) != shipped[0]
-    assert not np.allclose(
-        api.fit(site, "finetuned").table(site)["occupant_kw"], before["occupant_kw"]
-    )
+    assert np.abs(api.split(site)["occupant_kw"] - unlabelled["occupant_kw"]).mean() > 0.01
     pd.testing.assert_frame_equal(api.loads(api.dumps(shipped[1])).table(site), before)
