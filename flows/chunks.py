@@ -27,9 +27,10 @@ def _chunk(run_id: int, chunk: str) -> Iterator[Run]:
 def simulate_chunk(run_id: int, chunk: str, names: list[str], job: Job) -> None:
     """Started by another flow. Simulates some of its buildings or floors."""
     with _chunk(run_id, chunk) as run:
-        work.simulate_districts(run, names) if job == "pretrain" else list(
-            work.simulate(run, names)
-        )
+        if job == "pretrain":
+            work.simulate_districts(run, names)
+        else:
+            list(work.simulate(run, names))
 
 
 @flow(name="train", task_runner=thread_runner())

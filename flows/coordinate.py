@@ -18,7 +18,10 @@ from tasks.workers import dask_address, workers
 @flow(name="command", flow_run_name="{job} {run_id}", task_runner=task_runner())
 def command(job: Job, run_id: int, on_pools: bool = False) -> None:
     """Started by a `nitlm` command, which has put the run in the store."""
-    pretrain(run_id, on_pools) if job == "pretrain" else coordinate(job, run_id, on_pools)
+    if job == "pretrain":
+        pretrain(run_id, on_pools)
+    else:
+        coordinate(job, run_id, on_pools)
 
 
 def pretrain(run_id: int, on_pools: bool) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from nitlm.errors import InputError
-from nitlm.models import MODELS
+from nitlm.models import PRETRAINED_MODELS
 from nitlm.store import results, sites, tables
 from nitlm.store.database import writing
 from nitlm.store.sites import StoredSite
@@ -80,9 +80,10 @@ def changing(
         changed = None if before is None else differing_hours(before, _hours(connection, name))
         resized = change.details.area_m2 != stored.details.area_m2
         if resized:  # Only the pretrained models read the area.
-            readers = [name for name, entry in MODELS.items() if entry.pretrained]
             result = tables.result.c
-            results.retire(connection, (result.site_id == stored.id) & result.model.in_(readers))
+            results.retire(
+                connection, (result.site_id == stored.id) & result.model.in_(PRETRAINED_MODELS)
+            )
         if changed is None or len(changed) or resized:
             sites.save(connection, name, change.details, **columns | {"version": uuid4().hex})
         if changed is not None and len(changed):

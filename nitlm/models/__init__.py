@@ -38,6 +38,7 @@ MODELS = {
     ),
     "finetuned": Entry("nitlm.models.pretrained.finetuned:Finetuned", pretrained=True),
 }
+PRETRAINED_MODELS = [name for name, entry in MODELS.items() if entry.pretrained]
 
 
 def make_model(name: str, settings: ModelSettings) -> Model:

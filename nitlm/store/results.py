@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from nitlm.backtest import Fit
-from nitlm.models import MODELS
+from nitlm.models import PRETRAINED_MODELS
 from nitlm.protocols import HISTORY
 from nitlm.store import tables
 from nitlm.store.rows import claim, read_frame, stored_time, write_frame
@@ -114,8 +114,7 @@ def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) ->
     )
     # A pretrained model would also have read earlier hours, had there been any.
     starts, reach = rows["train_first_utc"], rows["train_last_utc"] - HISTORY
-    readers = [name for name, entry in MODELS.items() if entry.pretrained]
-    starts = starts.mask(rows["model"].isin(readers) & (reach < starts), reach)
+    starts = starts.mask(rows["model"].isin(PRETRAINED_MODELS) & (reach < starts), reach)
     rows["stale"] = changed.searchsorted(starts) < changed.searchsorted(rows["last_utc"], "right")
     retire(connection, result.id.in_(rows["id"][rows["stale"]].unique().tolist()))
     for _, own in rows.groupby("id"):
