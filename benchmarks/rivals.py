@@ -35,7 +35,7 @@ class OnItsInputs:
         # Both see the context of the scored week in training too, which can only help them.
         network, features = build(examples.kind, weights.load(examples.kind)), examples.features
         read = np.arange(len(features)) >= examples.train.argmax()
-        answer, _ = survey(network, None, features.drop(columns="week"), read)
+        answer, *_ = survey(network, None, features.drop(columns="week"), read)
         around = [shifted(answer.channels[:, n], lag) for n in LAGGED for lag in LAGS]
         cells = np.eye(48)[(24 * features["day_off"] + features["hour"]).to_numpy(int)[read]]
         inputs = np.hstack([answer.channels, np.transpose(around), cells])

@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import secrets
 from pathlib import Path
 
 import httpx
 
 from flows.embedded import NO_TELEMETRY
+from flows.proxies import bypass_proxies
 from nitlm.errors import InputError
 from nitlm.home import home
+from nitlm.output import Form, replacing
 
 STORE_VARIABLE = "nitlm_store"
 USER = "admin"
@@ -28,9 +31,12 @@ def secret(name: str, prefix: str = "", suffix: str = "") -> Path:
     return path
 
 
-def write_private(path: Path, text: str) -> None:
-    path.touch(mode=0o600)
-    path.write_text(text, encoding="utf-8")
+def write_private(path: Path, text: str, pattern: str | None = None) -> None:
+    """Write a file that only its owner can read. One whose text fits `pattern` is replaced."""
+    ours = Form("file", lambda old: bool(re.fullmatch(pattern or "", old.read_text("latin-1"))))
+    with replacing(path, ours) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(text, encoding="utf-8")
 
 
 def sign_in(create: bool = False) -> str:
@@ -59,12 +65,14 @@ def server_url() -> str | None:
             psutil.pid_exists(noted["pid"])
             and psutil.Process(noted["pid"]).create_time() == noted["since"]
         ):
+            bypass_proxies(noted["url"], is_local=True)
             return str(noted["url"])
     return None
 
 
 def use_server(url: str) -> None:
     """Point this process, and those it starts, at the service. Call it before importing Prefect."""
+    bypass_proxies(url)
     os.environ.update(
         NO_TELEMETRY,
         PREFECT_HOME=str(home() / "prefect"),
@@ -75,6 +83,7 @@ def use_server(url: str) -> None:
 
 def shares_store(url: str, identity: str) -> bool:
     """Whether the service's results go to the store that has this identity."""
+    bypass_proxies(url)
     user, _, password = sign_in().partition(":")
     try:
         answer = httpx.get(f"{url}/api/variables/name/{STORE_VARIABLE}", auth=(user, password))

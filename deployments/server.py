@@ -37,9 +37,9 @@ def _report(request: Any) -> Any:
 
     from nitlm.pipeline.report import stored_report
 
-    gzipped = stored_report(token=request.path_params["token"])
+    gzipped = stored_report(request.path_params["token"])
     if gzipped is None:
-        return PlainTextResponse("There is no such report.", 404)
+        return PlainTextResponse("There is no such report, or it has been withdrawn.", 404)
     headers = {
         "Content-Encoding": "gzip",
         # Apart from the UI, whose origin holds the password.

@@ -15,10 +15,9 @@ import httpx
 import psutil
 
 from deployments.access import address_file, sign_in, write_private
-from nitlm.errors import InputError, NitlmError, TransientError
+from flows.proxies import bypass_proxies
+from nitlm.errors import InputError, NitlmError
 from nitlm.home import home
-from nitlm.store import runs
-from nitlm.store.database import writing
 
 # -P keeps the working folder, which may have a `tasks.py` of its own, off the path.
 _NITLM = [sys.executable, "-P", "-c", "from nitlm_cli.main import main; main()"]
@@ -50,7 +49,7 @@ def _wait_until_up(server: subprocess.Popen[bytes], url: str) -> None:
     deadline = time.monotonic() + START_S
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(httpx.HTTPError):
-            httpx.get(f"{url}/api/health", trust_env=False).raise_for_status()
+            httpx.get(f"{url}/api/health").raise_for_status()
             return
         time.sleep(0.2)
     raise NitlmError(f"the server did not start; see {home() / 'logs' / 'server.log'}")
@@ -63,6 +62,7 @@ def supervise(host: str, port: int, pools: list[str], register: Callable[[str], 
     except OSError as error:
         raise InputError(f"cannot listen on {host}:{port}: {error.strerror}; try --port") from None
     url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    bypass_proxies(url, is_local=True)
     (home() / "logs").mkdir(exist_ok=True)
     sign_in(create=True)
     os.environ["NITLM_SERVER_URL"] = url
@@ -72,23 +72,24 @@ def supervise(host: str, port: int, pools: list[str], register: Callable[[str], 
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
 
     processes = {"server": _start("server", *commands["server"])}
+    is_announced = False
     try:
         _wait_until_up(processes["server"], url)
         register(url)
         processes |= {pool: _start(pool, *commands[pool]) for pool in pools}
         noted = {"url": url, "pid": os.getpid(), "since": psutil.Process().create_time()}
-        write_private(address_file(), json.dumps(noted))
+        write_private(address_file(), json.dumps(noted), r'{"url": .*}')
+        is_announced = True
         while True:
             time.sleep(RESTART_S)
             for name, process in processes.items():
                 if process.poll() is not None:
                     print(f"The {name} process ended; starting it again.", flush=True)
                     processes[name] = _start(name, *commands[name])
-            with suppress(TransientError), writing() as connection:
-                runs.close_abandoned(connection)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        address_file().unlink(missing_ok=True)
+        if is_announced:
+            address_file().unlink(missing_ok=True)
         server = processes.pop("server")
         _stop(list(processes.values()))
         _stop([server])

@@ -13,7 +13,6 @@ from prefect.artifacts import (
 from flows.progress import stages_of
 from nitlm.pipeline import runs
 from nitlm.results import Results, view
-from nitlm.results.frames import scored_sites
 
 REPORTS = "/reports"
 _RANKING = {
@@ -53,22 +52,23 @@ def _table(headings: list[str], rows: list[Any]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def summarise(run_id: int, sites: list[str], report_token: str | None) -> None:
-    scored = scored_sites()
-    scored = scored[scored.index.isin(sites)]
-    if len(scored):
-        page = _table(
-            list(_RANKING.values()), Results(scored).ranking[list(_RANKING)].to_numpy().tolist()
-        )
-        if stations := "; ".join(scored["station"].dropna().unique()):
-            page = f"Weather: {_text(stations)}\n\n{page}"
-        if report_token:
-            page = f"**[Open the report]({REPORTS}/{report_token})**\n\n{page}"
+def summarise(run_id: int, report_token: str | None) -> None:
+    results, pages = Results.of_run(run_id), []
+    if report_token:
+        pages.append(f"**[Open the report]({REPORTS}/{report_token})**")
+    if stations := "; ".join(results.sites["station"].dropna().unique()):
+        pages.append(f"Weather: {_text(stations)}")
+    for group in results.groups():
+        if len(group.ranking):
+            rows = group.ranking[list(_RANKING)].to_numpy().tolist()
+            pages += [f"**{_text(group.title)}**", _table(list(_RANKING.values()), rows)]
+    if len(results.sites):
+        page = "\n\n".join(pages)
         create_markdown_artifact(page, key="leaderboard", description="Leaderboard and report")
     if failures := runs.failures(run_id):
         table = _table(["site", "step", "message"], failures[:200])
         create_markdown_artifact(table, key="failures", description="Failures")
-    alerts = view("alerts", ["site", "kind", "message", "run_id"], site=sites)
+    alerts = view("alerts", ["site", "kind", "message", "run_id"]).fillna({"site": ""})
     if len(alerts := alerts[alerts.pop("run_id") == run_id]):
         table = _table(list(alerts.columns), alerts.to_numpy().tolist())
         create_markdown_artifact(table, key="alerts", description="Alerts")

@@ -9,7 +9,6 @@ from flows.run import fail_if_any_did, task_runner, tracked
 from nitlm.pipeline import runs
 from nitlm.pipeline.pretrain import load as load_pretraining
 from nitlm.series import TOTALS
-from nitlm.study.experiment import MEASURED
 from nitlm.study.schema import Study
 from tasks import steps
 from tasks.workers import dask_address, workers
@@ -51,9 +50,10 @@ def coordinate(job: Job, run_id: int, on_pools: bool) -> None:
 
     with tracked(run_id) as run:
         if job == "weekly":  # The inboxes are on this host.
+            steps.note_stray_files(run_id)
             for site in sites:
-                error = steps.import_inbox(site, return_state=True).result(raise_on_failure=False)
-                if error:
+                state = steps.import_inbox(run_id, site, return_state=True)
+                if error := state.result(raise_on_failure=False):
                     run.fail(site, "importing its inbox", str(error))
         if on_pools and not dask_address():
             pools = Pools(run, job)
@@ -63,11 +63,10 @@ def coordinate(job: Job, run_id: int, on_pools: bool) -> None:
             with workers():
                 ready = work.simulate(run, list(study.simulations)) if study else sites
                 work.TRAINING[job](run, ready)
+        if job in ("retrain", "weekly"):  # What they leave rests on earlier results too.
+            steps.record_current(run_id, sites)
 
     show_progress()
     # A command reports on its own sites when asked; the UI has only this link.
-    token = (
-        steps.write_report(sites, study.name if study else MEASURED) if study or on_pools else None
-    )
-    artifacts.summarise(run_id, sites, token)
+    artifacts.summarise(run_id, steps.write_report(run_id) if study or on_pools else None)
     fail_if_any_did(run_id)

@@ -13,10 +13,15 @@ from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from nitlm.errors import NitlmError
-from nitlm.files import replacing
+from flows.proxies import bypass_proxies
+from nitlm.errors import InputError, NitlmError
 from nitlm.home import home
+from nitlm.output import Form, replacing
 
+# On a full disk, Prefect's own database would fail in ways that hide the cause.
+LEAST_FREE_MIB = 50
+# Two commands may each make one at the same time.
+_KEPT_DATABASE = Form("database", lambda path: b"flow_run" in path.read_bytes())
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -32,9 +37,16 @@ def prefect_api() -> Iterator[None]:
     outlives a killed command. This one has a password, and keeps nothing: the store is the record.
     """
     os.environ.update(NO_TELEMETRY)
-    if os.environ.get("PREFECT_API_URL"):
+    if url := os.environ.get("PREFECT_API_URL"):
+        bypass_proxies(url)
+        _check_server(url)
         yield
         return
+    for folder in (tempfile.gettempdir(), home()):
+        if (free_mib := shutil.disk_usage(folder).free / 2**20) < LEAST_FREE_MIB:
+            raise InputError(
+                f"{folder}: its disk has {free_mib:.0f} MiB free, and a run needs {LEAST_FREE_MIB}"
+            )
     with (
         tempfile.TemporaryDirectory(prefix="nitlm-prefect-", ignore_cleanup_errors=True) as folder,
         socket.create_server(("127.0.0.1", 0)) as listener,
@@ -50,8 +62,8 @@ def prefect_api() -> Iterator[None]:
             PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{folder}/prefect.db",
             PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
             PREFECT_LOGGING_TO_API_ENABLED="false",
-            NO_PROXY=",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"])),
         )
+        bypass_proxies(address)
         # Prefect takes seconds to migrate a new database, so an empty one is kept to start from.
         database, empty = (
             Path(folder, "prefect.db"),
@@ -62,9 +74,20 @@ def prefect_api() -> Iterator[None]:
             os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
         with _serving(listener):
             if not is_kept:
-                with replacing(empty) as draft, closing(sqlite3.connect(database)) as connection:
+                with (
+                    replacing(empty, _KEPT_DATABASE) as draft,
+                    closing(sqlite3.connect(database)) as connection,
+                ):
                     connection.execute("VACUUM INTO ?", [str(draft)])
             yield
+
+
+def _check_server(url: str) -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise InputError(f"PREFECT_API_URL: the server at {url} does not answer: {error}")
 
 
 @contextmanager

@@ -84,6 +84,7 @@ def backtest(
     models: list[Model] = [],
     inputs: list[Inputs] = [],
     protocol: Protocol = "rolling",
+    name: str = "",
 ) -> None:
     """Rank the models on imported sites.
 
@@ -92,9 +93,10 @@ def backtest(
         models: Models to rank beside the timetable, lookup. Empty means all.
         inputs: What the models see. Empty means calendar and weather.
         protocol: rolling retrains each week; frozen trains once, as if the sub-meters came off.
+        name: Keeps the results apart, as a study of this name.
     """
     given = {"sites": sites, "models": models or None, "inputs": inputs or None}
-    experiment = validate(SiteExperiment, given | {"protocols": [protocol]})
+    experiment = validate(SiteExperiment, given | {"protocols": [protocol], "name": name or None})
     coordinate("backtest", runs.start_on_sites(experiment), on_pools=True)
 
 

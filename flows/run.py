@@ -57,12 +57,12 @@ class Run:
                 answer = finished.result(raise_on_failure=False)
             except BaseException as interruption:  # After Ctrl-C, it is raised all the same.
                 answer = interruption
-            if isinstance(answer, BaseException):
+            if isinstance(answer, steps.SitesFailed):
+                stage.add(finished=1, failed=len(answer.faults), **answer.work._asdict())
+            elif isinstance(answer, BaseException):
                 stage.add(finished=1, failed=1)
             else:
-                stage.add(
-                    finished=1, failed=len(answer.get("faults", ())), **answer["work"]._asdict()
-                )
+                stage.add(finished=1, **answer["work"]._asdict())
 
         future.add_done_callback(count)
         return future
@@ -72,8 +72,12 @@ class Run:
         answer = future.result(raise_on_failure=False)
         if not isinstance(answer, BaseException):
             return answer
-        for site in sites:
-            self.fail(site, step, str(answer) if isinstance(answer, NitlmError) else repr(answer))
+        cause = str(answer) if isinstance(answer, NitlmError | OSError) else repr(answer)
+        faults = dict.fromkeys(sites, cause)
+        for site, fault in (
+            answer.faults if isinstance(answer, steps.SitesFailed) else faults
+        ).items():
+            self.fail(site, step, fault)
         return None
 
     def fail(self, site: str, step: str, message: str) -> None:

@@ -13,6 +13,7 @@ from nitlm.pipeline import runs
 from nitlm.pipeline.backtest import MOST_SITES
 from nitlm.pipeline.recipes import Backtest
 from tasks import steps, workers
+from tasks.steps import SitesFailed
 
 TASKS_A_LANE = 9
 
@@ -56,13 +57,12 @@ def _fit(run: Run, plans: dict[str, list[Backtest]]) -> None:
             for group in (wanted[at : at + size] for at in range(0, len(wanted), size)):
                 submit(group, key)
     for future, group, key in futures:
-        step = " ".join(key)
-        if group[1:] and isinstance(future.result(raise_on_failure=False), BaseException):
+        answer = future.result(raise_on_failure=False)
+        if group[1:] and isinstance(answer, BaseException) and not isinstance(answer, SitesFailed):
             for site in group:  # So that one which kills its worker fails alone.
                 submit([site], key)
-            continue
-        for site, fault in (run.outcome(future, group, step) or {"faults": {}})["faults"].items():
-            run.fail(site, step, fault)
+        else:
+            run.outcome(future, group, " ".join(key))
 
 
 def backtest_simulated(run: Run, sites: Iterable[str]) -> None:

@@ -73,7 +73,7 @@ def site(
     details = validate(SiteDetails, given | {"area_m2": area_m2, "kind": kind})
     hourly = read(readings, timezone, ReadOptions(stamps="start"))
     suspects = [] if keep_suspects else quality.suspects(hourly, details.timezone)
-    return details.site(quality.without(hourly, suspects))
+    return details.site(hourly, suspects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +116,12 @@ def backtest(
     given = {"models": models, "inputs": inputs, "protocols": [protocol], "seed": seed}
     experiment = validate(Experiment, given | {"train_days": train_days, "first_day": first_day})
     site.check_labels()
-    folds = experiment.folds(site.hours, site.parts, experiment.protocols[0])
+    by_parts = experiment.site_folds(site, experiment.protocols[0])
     fits = [
         ({"model": key[1], "inputs": key[2]}, fit)
         for key in experiment.backtests
-        for fit in engine.backtest(experiment.method(site.kind, site.parts, *key), folds)
+        for parts, folds in by_parts.items()
+        for fit in engine.backtest(experiment.method(site.kind, parts, *key), folds)
     ]
     return Backtest(
         pd.concat([fit.estimates.assign(**key) for key, fit in fits], ignore_index=True),

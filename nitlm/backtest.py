@@ -10,21 +10,19 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from nitlm.features import INPUT_SETS, columns_of
+from nitlm.features import columns_of
 from nitlm.fingerprint import code_version, fingerprint
-from nitlm.models import MODELS, make_model
+from nitlm.models import make_model
 from nitlm.protocols import Fold
 from nitlm.scoring import score, weekly_scores
-from nitlm.splitter import WATCHED, Splitter
+from nitlm.splitter import Splitter
 from nitlm.training import Method, train
 
 
 def fit_fingerprint(method: Method, fold: Fold) -> str:
     """A hash of all that a fit reads, and of nothing else."""
-    inputs, fold = INPUT_SETS[method.inputs], method.sight(fold)
-    area = ["area_m2"] if MODELS[method.model].pretrained else []
-    names = {"day_off", *WATCHED, *inputs.needs, *inputs.if_present, *method.parts, *area}
-    values = columns_of(fold.hours, read := sorted(names))
+    fold = method.sight(fold)
+    values = columns_of(fold.hours, read := method.columns_read)
     present = ~np.isnan(values).all(axis=0)
     return fingerprint(
         (method.kind, method.parts, method.model, method.inputs, method.seed, method.settings_used),
@@ -45,7 +43,7 @@ def _code() -> list[str]:
         "*features.py",
         "scoring.py",
     )
-    files += ("training.py", "intervals.py", "protocols.py")
+    files += ("training.py", "intervals.py", "protocols.py", "unit_checks.py")
     libraries = ("scikit-learn", "torch", "pywavelets")
     return [code_version(*files), *(version(name).partition("+")[0] for name in libraries)]
 
@@ -54,6 +52,7 @@ def _code() -> list[str]:
 class Fit:
     """`estimates` has a row for each test hour and part, and `scores` for each week and part.
 
+    `note` says why any hours were declined, or come with a warning.
     `raw_scores` is for a holdout only: each part's training and test scores before the parts are
     made to add up. `fit_s` is this fit's share of the time of the batch that it was trained in.
     """
@@ -66,6 +65,7 @@ class Fit:
     fit_s: float
     inference_s: float
     device: str
+    note: str | None = None
 
 
 def backtest(method: Method, folds: Sequence[Fold]) -> list[Fit]:
@@ -103,7 +103,8 @@ def evaluate(
     scores = weekly_scores(fold.weeks(fold.test), splitter.parts, estimate, actual_kw)
     raw_scores = _raw_scores(fold, splitter) if fold.is_holdout else None
     settings = settings | getattr(splitter.estimator, "chosen", {})
-    return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device)
+    note = "; and ".join([*estimate.doubts, *estimate.cautions]) or None
+    return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device, note)
 
 
 def _raw_scores(fold: Fold, splitter: Splitter) -> pd.DataFrame:

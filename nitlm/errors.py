@@ -13,6 +13,10 @@ class InputError(NitlmError):
     """A file, option or query that the user has to correct."""
 
 
+class ModelError(InputError):
+    """A stored model that this version of nitlm cannot run."""
+
+
 class SimulationError(NitlmError):
     """EnergyPlus rejected its input."""
 
@@ -22,9 +26,13 @@ class TransientError(NitlmError):
 
 
 def explained(error: Exception) -> NitlmError:
-    """The error as a user should see it: any but our own is a fault to report."""
+    """The error as a user should see it: any but our own or the system's is a fault to report."""
     if isinstance(error, NitlmError):
         return error
+    if isinstance(error, OSError) and error.strerror:  # Such as a full or a read-only disk.
+        return InputError(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        )
     return NitlmError(f"a fault in nitlm itself\n{''.join(format_exception(error))}")
 
 

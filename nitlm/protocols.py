@@ -143,15 +143,23 @@ def frozen(
 
 
 def holdout(
-    hours: pd.DataFrame, parts: Sequence[str], first_day: date, seed: int, *, whole_days: bool
+    hours: pd.DataFrame,
+    parts: Sequence[str],
+    first_day: date,
+    seed: int,
+    *,
+    whole_days: bool,
+    scored_from: date | None = None,
 ) -> Fold:
     """The electricity paper's split: a random fifth of the hours, or of the days, is scored.
 
-    Neighbouring hours are alike, so random hours flatter a model; whole days do so less.
+    Neighbouring hours are alike, so random hours flatter a model; whole days do so less. Days
+    before `scored_from` are only trained on.
     """
     hours, labelled = _prepared(hours, parts, first_day)
     unit = pd.factorize(hours["day"])[0] if whole_days else np.arange(len(hours))
-    units = np.unique(unit[labelled])
+    in_time = (hours["day"] >= pd.Timestamp(scored_from)).to_numpy() if scored_from else True
+    units = np.unique(unit[labelled & in_time])
     scored = np.random.default_rng(seed).permutation(units)[: round(TEST_SHARE * len(units))]
     test = np.isin(unit, scored)
     return Fold(hours, labelled & ~test, labelled & test, is_holdout=True)

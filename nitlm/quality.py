@@ -1,18 +1,28 @@
-"""Finding gaps and suspect readings in hourly series."""
+"""Finding gaps and suspect readings in hourly series.
+
+A reading is judged by the readings up to the end of its own week, Monday to Sunday. So a later
+week never changes which readings count.
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nitlm.series import TOTALS, quantity
+from nitlm.level_shifts import level_shifts
+from nitlm.series import TOTALS, parts_among, quantity
 
-FOLLOWS_THE_WEATHER = ("hvac_kw", "cooling_kw", "heating_kw")
-KINDS = ("spike", "negative", "stuck", "level shift")
+UNIT, MISMATCH, STRAY = "unit", "mismatch", "stray date"
+FAULTS = ("spike", "negative", "stuck", UNIT, MISMATCH, STRAY)
+# A lasting change is real data. It is reported, and its readings count.
+LEVEL_SHIFT = "level shift"
+METER = TOTALS["electricity"]
 STUCK_HOURS, STUCK_WEATHER_HOURS, DEAD_HOURS = 12, 24, 3
-HABIT_HOURS = 96
-SHIFT_DAYS = 14
+HABIT_HOURS, RESTING_HOURS = 96, 4
+HISTORY_DAYS, RECENT_DAYS = 365, 21
+# Sub-meters and the main meter never agree exactly. As a share of the meter's energy:
+MOST_EXCESS = 0.1
 
 
 class Flag(NamedTuple):
@@ -22,6 +32,10 @@ class Flag(NamedTuple):
     kind: str
     first: pd.Timestamp
     last: pd.Timestamp
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.kind != LEVEL_SHIFT
 
 
 def stretches(series: str, kind: str, marked: "pd.Series[bool]") -> Iterator[Flag]:
@@ -39,102 +53,172 @@ def gaps(readings: pd.DataFrame) -> list[Flag]:
 
 
 def suspects(readings: pd.DataFrame, timezone: str) -> list[Flag]:
-    """Each spike, negative power, stuck stretch and level shift; see `docs/importing.md`."""
-    flags: list[Flag] = []
-    for name, values in readings.asfreq("h").items():
+    """Each fault and each level shift; see `docs/importing.md`."""
+    readings = readings.asfreq("h")
+    weeks, faults = _Weeks(readings.index, timezone), list[Flag]()
+    stray = _stray(readings.notna().any(axis="columns"), weeks)
+    for name, values in readings.items():
         series, checks = str(name), {}
-        day = pd.DatetimeIndex(values.index).tz_convert(timezone).tz_localize(None).normalize()
-        if quantity(series) == "power":
-            checks = {
-                "spike": _power_spikes(values, day, series),
-                "negative": values < -0.01 * values.abs().quantile(0.95),
-                "stuck": _stuck_power(values, series),
-                "level shift": _level_shifts(values, day, series),
-            }
+        if quantity(series) == "power" and values.count():
+            checks = _power_faults(values, weeks, series)
         elif quantity(series) == "temperature":
-            usual = values.rolling(9, center=True, min_periods=3).median()
+            around = pd.DataFrame({n: weeks.shifted(values, n) for n in range(-4, 5)})
+            usual = around.median(axis="columns").where(around.count(axis="columns") >= 3)
             checks = {
                 "spike": (values - usual).abs() > 12,
-                "stuck": (_run_hours(values) >= STUCK_WEATHER_HOURS) & (series != "zone_c"),
+                "stuck": (weeks.run_hours(values) >= STUCK_WEATHER_HOURS) & (series != "zone_c"),
             }
-        for kind, marked in checks.items():
-            flags += stretches(series, kind, marked)
-    return flags
+        for kind, marked in (checks | {STRAY: stray & values.notna()}).items():
+            faults += stretches(series, kind, marked)
+    faults += _mismatches(without(readings, faults), weeks)
+    return faults + [
+        Flag(str(series), LEVEL_SHIFT, *span)
+        for series, values in without(readings, faults).items()
+        if quantity(str(series)) == "power"
+        for span in level_shifts(values, weeks.day, str(series))
+    ]
 
 
 def without(readings: pd.DataFrame, flags: Iterable[Flag]) -> pd.DataFrame:
-    """The readings with each flagged one missing."""
+    """The readings, with those that a flag leaves out missing."""
     kept = readings.copy()
     for flag in flags:
-        if flag.series is None or flag.series in kept:
+        if flag.is_left_out and (flag.series is None or flag.series in kept):
             kept.loc[flag.first : flag.last, flag.series or slice(None)] = np.nan
     return kept
 
 
-def _run_hours(values: "pd.Series[float]") -> "pd.Series[int]":
-    return values.groupby(values.ne(values.shift()).cumsum()).transform("size")
+def mondays(days: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    return days - pd.to_timedelta(days.day_of_week, "D")
 
 
-def _power_spikes(
-    values: "pd.Series[float]", day: pd.DatetimeIndex, series: str
-) -> "pd.Series[bool]":
-    peaks = values.groupby(day).max()
-    high = peaks.quantile(0.9, interpolation="lower")
-    nearby = peaks.rolling(29, center=True, min_periods=1).quantile(0.9, interpolation="lower")
-    if peaks.count() < 3:  # Too few days to know a usual peak.
-        high = values.quantile(0.95, interpolation="lower")
-        nearby[:] = high
-    neighbours = np.fmax(values.shift(1), values.shift(-1))
-    alone = (values > 1.5 * neighbours) & (values > 1.5 * nearby[day].to_numpy()) & (values > high)
-    # A part may be idle for most of the year, but a whole building is not.
-    factor = 3 if series == TOTALS["electricity"] else 5
-    far_above = values > factor * peaks.quantile(0.95, interpolation="lower")
-    same_hour = values.groupby(pd.DatetimeIndex(values.index).hour).transform(
-        "quantile", 0.95, interpolation="lower"
+class _Weeks:
+    """Statistics for each hour that read nothing past the end of the hour's week."""
+
+    def __init__(self, hours: pd.Index, timezone: str) -> None:
+        local = pd.DatetimeIndex(hours).tz_convert(timezone).tz_localize(None)
+        self.hours, self.day, self.hour = hours, local.normalize(), local.hour
+        self.week = pd.Series(mondays(self.day), hours)
+
+    def shifted(self, values: "pd.Series[float]", hours: int) -> "pd.Series[float]":
+        return values.shift(hours).where(self.week.shift(hours) <= self.week)
+
+    def at_week_end(self, daily: "pd.Series[Any]") -> "pd.Series[float]":
+        """For each hour, the last value of its week."""
+        last = daily.groupby(mondays(pd.DatetimeIndex(daily.index))).last()
+        return last.reindex(self.week).set_axis(self.hours)
+
+    def quantile(self, daily: "pd.Series[float]", share: float, days: int) -> "pd.Series[float]":
+        window = daily.dropna().rolling(days, min_periods=1)
+        return self.at_week_end(window.quantile(share, interpolation="lower"))
+
+    def count(self, marked: "pd.Series[bool]") -> "pd.Series[int]":
+        return marked.cumsum().groupby(self.week).transform("max")
+
+    def run_hours(self, values: "pd.Series[float]") -> "pd.Series[int]":
+        """For how long each hour's value is held."""
+        run = values.ne(values.shift()).cumsum()
+        return (run.groupby(run).cumcount() + 1).groupby([run, self.week]).transform("max")
+
+
+def _power_faults(
+    values: "pd.Series[float]", weeks: _Weeks, series: str
+) -> dict[str, "pd.Series[bool]"]:
+    size_kw = weeks.quantile(values.abs().groupby(weeks.day).max(), 0.5, HISTORY_DAYS)
+    wrong_unit = _wrong_unit(values, weeks) if series == METER else pd.Series(False, values.index)
+    return {
+        "spike": _spikes(values, weeks, series) & ~wrong_unit,
+        "negative": values < -0.01 * size_kw,
+        "stuck": _stuck(values, weeks, series) & ~wrong_unit,
+        UNIT: wrong_unit & values.notna(),
+    }
+
+
+def _spikes(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Series[bool]":
+    peaks = values.groupby(weeks.day).max()
+    high, recent = (weeks.quantile(peaks, 0.9, days) for days in (HISTORY_DAYS, RECENT_DAYS))
+    # With too few days to know a usual peak, the hours have to do.
+    few_days = weeks.at_week_end(peaks.notna().cumsum()) < 3
+    of_hours = values.groupby(weeks.week).transform("quantile", 0.95, interpolation="lower")
+    high, recent = high.mask(few_days, of_hours), recent.mask(few_days, of_hours)
+    neighbours = np.fmax(weeks.shifted(values, 1), weeks.shifted(values, -1))
+    alone = (values > 1.5 * neighbours) & (values > 1.5 * recent) & (values > high)
+
+    # A plant may be idle for most of the year. A peak that comes twice in a week is its start.
+    highest = np.fmax(
+        weeks.quantile(peaks, 0.95, HISTORY_DAYS), np.fmax(recent, weeks.quantile(peaks, 0.9, 7))
     )
+    far_above = (values > (3 if series == METER else 5) * highest) & ~few_days
+
+    by_hour = values.groupby([weeks.day, weeks.hour]).max().unstack().dropna(how="all")
+    usual = by_hour.rolling(HISTORY_DAYS, min_periods=1).quantile(0.95, interpolation="lower")
+    usual = usual.groupby(mondays(pd.DatetimeIndex(usual.index))).last().reindex(weeks.week)
+    same_hour = usual.to_numpy()[np.arange(len(values)), usual.columns.get_indexer(weeks.hour)]
     out_of_hours = (
         (values > 5 * np.fmax(neighbours, same_hour)) & (neighbours > 0) & (values > high / 4)
     )
     return pd.Series((alone | far_above | out_of_hours) & (high > 0), dtype=bool)
 
 
-def _stuck_power(values: "pd.Series[float]", series: str) -> "pd.Series[bool]":
+def _stuck(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Series[bool]":
     """A steady base load is normal, and so is a part that is off. A dead main meter is not."""
-    hours = _run_hours(values)
-    stuck: pd.Series[bool] = (hours >= STUCK_HOURS) & (values != 0) & (values.nunique() > 1)
-    runs = (stuck & values.ne(values.shift())).sum()
-    if runs > 2 + len(values) / (8 * 168):  # Then flat nights or weekends are this load's habit.
-        stuck &= hours > HABIT_HOURS
-    if series == TOTALS["electricity"]:
+    hours, starts = weeks.run_hours(values), values.ne(values.shift()) & values.notna()
+
+    def is_habit(marked: "pd.Series[bool]") -> "pd.Series[bool]":
+        return weeks.count(marked & starts) > 2 + weeks.count(values.notna()) / (8 * 168)
+
+    varies = weeks.count(values.ne(values.ffill().shift()) & values.notna()) > 1
+    held = (hours >= STUCK_HOURS) & (values != 0) & varies
+    # A load that rests at one value night after night may also do so for a weekend.
+    rests = (starts & (hours >= RESTING_HOURS)).groupby(values, dropna=False).cumsum()
+    is_resting = rests.groupby([values, weeks.week], dropna=False).transform("max") > 2
+    stuck: pd.Series[bool] = held & (~(is_habit(held) | is_resting) | (hours > HABIT_HOURS))
+    if series == METER:
         # Where zeros are common, as behind solar panels, it takes a whole day of them.
-        stuck |= (values == 0) & (hours >= (DEAD_HOURS if values.quantile(0.02) > 0 else 24))
-    return stuck.astype(bool)
+        stuck |= (values == 0) & (hours >= np.where(is_habit(values <= 0), 24, DEAD_HOURS))
+    return stuck
 
 
-def _level_shifts(
-    values: "pd.Series[float]", day: pd.DatetimeIndex, series: str
-) -> "pd.Series[bool]":
-    """Weeks in which a meter reads a multiple of its usual level, by night as by day.
+def _wrong_unit(values: "pd.Series[float]", weeks: _Weeks) -> "pd.Series[bool]":
+    """Days on which a main meter reads orders of magnitude above or below the days before."""
+    daily = values.where(values > 0).groupby(weeks.day).agg(["min", "median", "max"]).dropna()
+    usual = daily.rolling(HISTORY_DAYS, min_periods=3).median().shift()
+    above = (daily["median"] > 100 * usual["median"]) & (daily["min"] > usual["max"])
+    below = (daily["median"] < usual["median"] / 100) & (daily["max"] < usual["min"])
+    return (above | below).reindex(weeks.day, fill_value=False).set_axis(values.index)
 
-    A holiday lowers the days alone, and a season comes on gradually.
+
+def _stray(is_read: "pd.Series[bool]", weeks: _Weeks) -> "pd.Series[bool]":
+    """A few hours alone in their week, long after any others, as a mistyped date gives."""
+    by_week = weeks.week[is_read].groupby(weeks.week).size()
+    is_alone = (by_week < 24) & (by_week.index.to_series().diff() > pd.Timedelta(days=21))
+    return weeks.week.isin(by_week.index[is_alone])
+
+
+def _mismatches(readings: pd.DataFrame, weeks: _Weeks) -> list[Flag]:
+    """Days on which the parts exceed the meter.
+
+    The meter is flagged in a week when it has fallen below its usual range, and else the parts.
     """
-    daily = values.groupby(day).agg(["mean", "min"]).dropna()
-    usual = daily.groupby(pd.DatetimeIndex(daily.index).day_of_week).transform("median")
-    ratios = np.log((daily / usual).where((daily > 0) & (usual > 0)))
-    smooth = pd.DataFrame(ratios).rolling(SHIFT_DAYS + 1, center=True, min_periods=8).median()
-    mean, base = np.log([1.6, 1.6 if series == TOTALS["electricity"] else 1.1])
-    if series in FOLLOWS_THE_WEATHER:
-        mean = base = np.log(100)  # Only a change of unit can be told from a change of season.
-    jump = (smooth["mean"].shift(-2) - smooth["mean"].shift(2)).abs() > np.log(1.35)
-    shifted = pd.Series(False, values.index)
-    for sign in (1, -1):
-        for _, _, first, last in stretches(series, "", sign * smooth["mean"] > mean):
-            span = slice(first, last)
-            abrupt = jump[[first, last]].any()
-            if (
-                len(smooth[span]) >= SHIFT_DAYS
-                and abrupt
-                and sign * smooth["min"][span].median() > base
-            ):
-                shifted |= (day >= first) & (day <= last)
-    return shifted
+    parts = list(parts_among("electricity", readings.columns))
+    if METER not in readings or not parts:
+        return []
+    sides = {"meter": readings[METER], "parts": readings[parts].sum(axis="columns", min_count=1)}
+    hourly = pd.DataFrame(sides)
+    days = hourly.where(hourly.notna().all(axis="columns")).groupby(weeks.day)
+    mean, base = days.mean().dropna(), days["meter"].min().dropna()
+    # Beside a busy day's load, a small offset between meters is no fault on a quiet one.
+    scale = np.fmax(mean["meter"], mean["meter"].rolling(RECENT_DAYS, min_periods=1).median())
+    exceeds = mean["parts"] - mean["meter"] > MOST_EXCESS * np.abs(scale)
+    # The base load tells which side has moved, since it hardly follows the weather.
+    lowest = base.where(~exceeds).dropna().rolling(RECENT_DAYS, min_periods=1).min()
+    fell = exceeds & (base < lowest.reindex(base.index).ffill() / (1 + MOST_EXCESS))
+    meter_fell = fell.groupby(mondays(pd.DatetimeIndex(base.index))).transform("any")
+    blamed = {METER: exceeds & meter_fell} | dict.fromkeys(parts, exceeds & ~meter_fell)
+    return [
+        flag
+        for series, daily in blamed.items()
+        for marked in [daily.reindex(weeks.day, fill_value=False).set_axis(readings.index)]
+        for flag in stretches(series, MISMATCH, marked)
+        if readings[series][flag.first : flag.last].count()
+    ]

@@ -45,7 +45,12 @@ def interval_score(low_kw: Array, high_kw: Array, actual_kw: Array) -> dict[str,
 def weekly_scores(
     weeks: pd.Index, parts: list[str], estimate: Estimate, actual_kw: Array
 ) -> pd.DataFrame:
-    """A row for each week and part, over the hours that have every label."""
+    """A row for each week and part, over the hours that have every label.
+
+    An hour that the model declined counts as an estimate of zero, with no width.
+    """
+    declined = np.isnan(estimate.parts_kw)
+    parts_kw, low_kw, high_kw = (np.where(declined, 0, each) for each in estimate[:3])
     known = np.asarray(~np.isnan(actual_kw).any(axis=1))
     return pd.DataFrame(
         {
@@ -53,8 +58,8 @@ def weekly_scores(
             "part": part,
             "unfamiliar_hours": estimate.unfamiliar[rows].sum(),
         }
-        | score(estimate.parts_kw[rows, n], actual_kw[rows, n])
-        | interval_score(estimate.low_kw[rows, n], estimate.high_kw[rows, n], actual_kw[rows, n])
+        | score(parts_kw[rows, n], actual_kw[rows, n])
+        | interval_score(low_kw[rows, n], high_kw[rows, n], actual_kw[rows, n])
         for week in weeks[known].unique()
         for rows in [known & (weeks == week)]
         for n, part in enumerate(parts)

@@ -1,5 +1,6 @@
 """A site: anything with a meter, simulated or real."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -7,10 +8,12 @@ from functools import cached_property
 import pandas as pd
 
 from nitlm.errors import InputError
+from nitlm.quality import MISMATCH, MOST_EXCESS, Flag
 from nitlm.series import OTHER, PERSON_W, TOTALS, Kind, parts_among
 
-# Sub-meters and the main meter never agree exactly. As shares of the total's energy:
-LEAST_OTHER, MOST_EXCESS = 0.01, 0.1
+# Sub-meters and the main meter never agree exactly. As a share of the meter's energy:
+LEAST_OTHER = 0.01
+_CHECK_PARTS = "check their units, and that no part includes another"
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,8 @@ class Site:
 
     `readings` has a column for each series and a sorted UTC index that labels the start of each
     hour. An hour that was not read is absent or NaN. `holidays` are days off, and `workdays` are
-    worked whatever day of the week they are.
+    worked whatever day of the week they are. `flags` say why readings were left out, and where
+    their level shifts.
     """
 
     kind: Kind
@@ -29,6 +33,7 @@ class Site:
     workdays: frozenset[date] = frozenset()
     person_w: float = PERSON_W
     area_m2: float | None = None
+    flags: tuple[Flag, ...] = ()
 
     @property
     def is_metered(self) -> bool:
@@ -40,6 +45,30 @@ class Site:
 
         Head counts give `occupant_kw`, and electricity that no sub-meter covers is `other_kw`.
         """
+        return self.hours_for(self.with_other(self.metered_parts, self.metered_hours))
+
+    def hours_for(self, parts: Sequence[str]) -> pd.DataFrame:
+        """`hours` for a model of these parts: its `other_kw` is what the rest of them leave."""
+        if OTHER not in parts or OTHER in self.metered_hours:
+            return self.metered_hours
+        left_kw = _left_kw(self.metered_hours, [part for part in parts if part != OTHER])
+        return self.metered_hours.assign(**{OTHER: left_kw.clip(lower=0)})
+
+    def with_other(self, parts: tuple[str, ...], hours: pd.DataFrame) -> tuple[str, ...]:
+        """These parts, and `other_kw` if they leave some of the meter over in these hours."""
+        if self.kind != "electricity" or not parts or OTHER in self.metered_hours:
+            return parts
+        left_kw = _left_kw(hours, parts)
+        is_left = left_kw.sum() > LEAST_OTHER * hours["total_kw"][left_kw.notna()].sum()
+        return (*parts, OTHER) if is_left else parts
+
+    @property
+    def metered_parts(self) -> tuple[str, ...]:
+        return parts_among(self.kind, self.metered_hours.columns)
+
+    @cached_property
+    def metered_hours(self) -> pd.DataFrame:
+        """`hours` with no `other_kw` worked out, so that no hour depends on another."""
         total = TOTALS[self.kind]
         if not self.is_metered:
             raise InputError(
@@ -51,8 +80,6 @@ class Site:
         if self.kind == "cooling" and "occupants" in table:
             counted_kw = table["occupants"] * self.person_w / 1000
             table["occupant_kw"] = table.get("occupant_kw", counted_kw).fillna(counted_kw)
-        if self.kind == "electricity":
-            table = _with_other(table)
         if self.area_m2:
             table["area_m2"] = float(self.area_m2)
         return table.join(local_calendar(table.index, self.timezone, self.holidays, self.workdays))
@@ -68,9 +95,12 @@ class Site:
 
     def check_labels(self) -> None:
         """Refuse a site whose labels no model could learn from."""
+        if not self.labelled_hours and MISMATCH in {flag.kind for flag in self.flags}:
+            raise InputError(f"its parts exceed its meter; {_CHECK_PARTS}")
         if not self.parts:
             raise InputError(
-                "it has a meter but no parts; import sub-meter readings or head counts"
+                "it has a meter but no parts that are not flagged or excluded; import sub-meter "
+                "readings or head counts"
             )
         labelled = self.hours[[*self.parts, "total_kw"]].dropna()
         if labelled.empty:
@@ -81,18 +111,12 @@ class Site:
             sums = ", ".join(f"{part} {energy[part]:,.0f}" for part in self.parts)
             raise InputError(
                 f"its parts ({sums} kWh) exceed its meter ({energy['total_kw']:,.0f} kWh); "
-                "check their units, and that no part includes another"
+                + _CHECK_PARTS
             )
 
 
-def _with_other(table: pd.DataFrame) -> pd.DataFrame:
-    parts = list(parts_among("electricity", table.columns))
-    if not parts or OTHER in parts:
-        return table
-    left_kw = table["total_kw"] - table[parts].sum(axis="columns", skipna=False)
-    if left_kw.sum() <= LEAST_OTHER * table["total_kw"][left_kw.notna()].sum():
-        return table
-    return table.assign(**{OTHER: left_kw.clip(lower=0)})
+def _left_kw(hours: pd.DataFrame, parts: Sequence[str]) -> "pd.Series[float]":
+    return hours["total_kw"] - hours.reindex(columns=list(parts)).sum(axis="columns", skipna=False)
 
 
 def local_calendar(

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from nitlm.features import Features, columns_of
+from nitlm.features import CALENDAR, INPUT_SETS, Features, columns_of
 from nitlm.fingerprint import derive_seed
 from nitlm.intervals import Intervals
 from nitlm.models import MODELS, make_model
@@ -41,6 +41,12 @@ class Method:
             return {}
         return {"training": self.settings.training, **asdict(getattr(self.settings, entry.section))}
 
+    @property
+    def columns_read(self) -> list[str]:
+        """The columns of `Site.hours` that a fit reads, where the site has them."""
+        inputs, area = INPUT_SETS[self.inputs], ["area_m2"] * MODELS[self.model].pretrained
+        return sorted({*CALENDAR, *WATCHED, *inputs.needs, *inputs.if_present, *self.parts, *area})
+
     def sight(self, fold: Fold) -> Fold:
         """The fold as this model reads it."""
         return fold.with_history() if MODELS[self.model].pretrained else fold
@@ -53,7 +59,10 @@ def train(method: Method, folds: Sequence[Fold]) -> list[Splitter]:
     The model itself then learns from every hour, so its intervals err on the wide side.
     """
     folds = [method.sight(fold) for fold in folds]
-    splitters = _fit(method, folds)
+    splitters = [
+        replace(splitter, training=(method, fold) if MODELS[method.model].learns else None)
+        for splitter, fold in zip(_fit(method, folds), folds, strict=True)
+    ]
     if not (method.intervals and MODELS[method.model].learns):
         return splitters
     trials = {n: fold.trial for n, fold in enumerate(folds) if fold.trial.train.any()}

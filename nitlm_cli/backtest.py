@@ -27,6 +27,7 @@ def backtest(
     last: Annotated[datetime | None, Option("--to", help="The last day scored.", **_DAY)] = None,
     train_days: o.TrainDays = None,
     seed: o.Seed = None,
+    name: o.Name = None,
 ) -> None:
     """Rank the models on a site, and say how far each part can be trusted.
 
@@ -43,11 +44,22 @@ def backtest(
         last_day=last and last.date(),
         train_days=train_days,
         seed=seed,
+        name=name,
     )
-    failure = run_on_sites("backtest", experiment)
-    print_leaderboard(experiment.sites, experiment.protocols)
+    run_id, failure = run_on_sites("backtest", experiment)
+    print_leaderboard(run_id)
+    _print_variants(run_id)
     if failure:
         raise failure
+
+
+def _print_variants(run_id: int) -> None:
+    from nitlm.results import Results, view
+
+    own = Results.of_run(run_id).leaderboard
+    rows = view("leaderboard", ["study"], site=list(own["site"].unique()))
+    if others := sorted(set(rows["study"]) - set(own["study"])):
+        print(f"\nOther results of these sites are kept apart, as the studies: {'; '.join(others)}")
 
 
 def retrain(
@@ -70,7 +82,7 @@ def retrain(
     experiment = _experiment(
         sites, models=o.listed(model), inputs=o.listed(inputs), train_days=train_days, seed=seed
     )
-    failure = run_on_sites("retrain", experiment)
+    _, failure = run_on_sites("retrain", experiment)
     print_models(sites, only_live=True)
     if failure:
         raise failure
@@ -87,9 +99,12 @@ def weekly(
     sites = site or weekly_sites()
     if not sites:
         raise InputError("there is no site yet; `nitlm import` makes one")
-    failure = run_on_sites("weekly", _experiment(sites))
+    run_id, failure = run_on_sites("weekly", _experiment(sites))
     print_models(sites, only_live=True)
-    for alert in view("alerts", site=sites).to_dict("records"):
+    alerts = view("alerts").fillna({"site": "inbox"})
+    for alert in alerts[alerts["site"].isin(sites) | (alerts["run_id"] == run_id)].to_dict(
+        "records"
+    ):
         print(f"{alert['site']}: {alert['kind']}: {alert['message']}")
     if failure:
         raise failure
@@ -102,8 +117,10 @@ def _experiment(sites: list[str], **keys: object) -> "SiteExperiment":
     return validate(SiteExperiment, {"sites": o.listed(sites), **keys})
 
 
-def run_on_sites(job: "Job", experiment: "SiteExperiment") -> NitlmError | None:
+def run_on_sites(job: "Job", experiment: "SiteExperiment") -> tuple[int, NitlmError | None]:
+    """Return the run, and what failed in it."""
     from nitlm.pipeline.runs import start_on_sites
     from nitlm_cli.running import run_flow
 
-    return run_flow(job, start_on_sites(experiment))
+    run_id = start_on_sites(experiment)
+    return run_id, run_flow(job, run_id)

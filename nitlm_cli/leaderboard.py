@@ -1,12 +1,9 @@
 """The leaderboard that ends a sweep or a backtest."""
 
-from collections.abc import Collection
-
 import pandas as pd
 
 from nitlm.models import BASELINE
 from nitlm.results import Results
-from nitlm.results.frames import scored_sites
 from nitlm.results.scores import ENTRANT
 from nitlm.study.experiment import MEASURED
 from nitlm_cli.tables import print_table
@@ -51,25 +48,20 @@ EFFECTS = {
 SITES_LISTED = 20
 
 
-def print_leaderboard(names: Collection[str], protocols: Collection[str] | None = None) -> bool:
-    """Simulated sites together and measured ones apart. Say whether there was anything to print."""
-    sites = scored_sites()
-    sites = sites[sites.index.isin(list(names))]
-    measured = sites["study"] == MEASURED
-    if not measured.all():
-        print(f"\nWeather: {'; '.join(sites['station'].dropna().unique())}")
-        simulated = Results(sites[~measured])
-        _print_ranking(simulated, protocols)
-        _print_effects(simulated.effects)
-    for name in sites.index[measured]:
-        results = Results(sites.loc[[name]])
-        _print_ranking(results, protocols)
-        for protocol, rows in results.verdicts.groupby("protocol") if len(results.verdicts) else ():
-            if protocols is None or protocol in protocols:
+def print_leaderboard(run_id: int) -> bool:
+    """The run's own results, each imported site's apart. Say whether there were any."""
+    groups = [group for group in Results.of_run(run_id).groups() if len(group.leaderboard)]
+    for results in groups:
+        if stations := "; ".join(results.sites["station"].dropna().unique()):
+            print(f"\nWeather: {stations}")
+        _print_ranking(results)
+        _print_effects(results.effects)
+        if results.sites["study"].iloc[0] == MEASURED and len(results.verdicts):
+            for protocol, rows in results.verdicts.groupby("protocol"):
                 model, inputs = rows.iloc[0][ENTRANT]
                 print(f"\nVerdicts, {protocol}, for {model} on {inputs} inputs")
                 print_verdicts(rows)
-    return not sites.empty
+    return bool(groups)
 
 
 def _print_effects(effects: pd.DataFrame) -> None:
@@ -89,13 +81,13 @@ def print_verdicts(verdicts: pd.DataFrame) -> None:
     _print(verdicts.assign(margin=margins), VERDICTS, digits=1)
 
 
-def _print_ranking(results: Results, protocols: Collection[str] | None) -> None:
+def _print_ranking(results: Results) -> None:
     """In full for one part, and as a column for each where there are several."""
     sites = results.sites
-    where = f"mean of {len(sites)} sites" if len(sites) > 1 else sites.index[0]
+    where = results.title
+    if sites["study"].iloc[0] != MEASURED:
+        where += f", mean of {len(sites)} sites" if len(sites) > 1 else f", {sites.index[0]}"
     for protocol, ranks in results.ranking.groupby("protocol"):
-        if protocols is not None and protocol not in protocols:
-            continue
         if ranks["part"].nunique() > 1:
             print(f"\nLeaderboard, {protocol}, {where}: weekly (and pooled) MRE %")
             cells = ranks["mre_pct"].map("{:5.1f}".format)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nitlm.errors import NitlmError
+from nitlm.errors import NitlmError, explained
 from nitlm_cli import (
     backtest,
     disaggregate,
@@ -55,6 +55,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except NitlmError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (NitlmError, OSError) as error:
+        print(f"Error: {explained(error)}", file=sys.stderr)
         sys.exit(1)

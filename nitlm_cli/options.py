@@ -14,6 +14,7 @@ Protocols = Annotated[
     list[str] | None, Option(help="rolling, frozen, holdout or holdout-days; repeatable.")
 ]
 Seed = Annotated[int | None, Option(help="Decides every random draw.")]
+Name = Annotated[str | None, Option(help="Keep the results apart, under this name.")]
 TrainDays = Annotated[int | None, Option(help="Labelled days to train on; 56 if left out.")]
 
 Timezone = Annotated[str | None, Option(help="The site's, such as Europe/Vienna.")]

@@ -15,14 +15,18 @@ def portfolio(
 ) -> None:
     """Import, backtest and report on many sites together."""
     from nitlm.measured.portfolio import import_portfolio, load_portfolio
+    from nitlm.output import REPORT, check_target, free_path
     from nitlm.report import write_report
     from nitlm.results import Results
-    from nitlm.results.frames import metered_sites, scored_sites
+    from nitlm.results.frames import metered_sites
     from nitlm_cli.backtest import run_on_sites
     from nitlm_cli.leaderboard import print_leaderboard
     from nitlm_cli.summary import print_import
 
     plan, faults = load_portfolio(file), []
+    out = out or free_path(file.with_suffix(".html"), REPORT)
+    if not import_only:
+        check_target(out, REPORT, file)
     for name, outcome in import_portfolio(plan, file.parent):
         if isinstance(outcome, InputError):
             faults.append(f"{name}: {outcome}")
@@ -35,11 +39,11 @@ def portfolio(
         if site.name not in labelled and not import_only:
             print(f"{site.name} has no meter or no parts, so it is not backtested.")
     if names and not import_only:
-        if failure := run_on_sites("backtest", plan.experiment(names)):
+        run_id, failure = run_on_sites("backtest", plan.experiment(names))
+        if failure:
             faults.append(str(failure))
-        if print_leaderboard(names, plan.protocols):
-            out = out or file.with_suffix(".html")
-            write_report(Results(scored_sites().filter(names, axis="index")), out)
+        if print_leaderboard(run_id):
+            write_report(Results.of_run(run_id), out)
             print(f"\nReport: {out}", flush=True)
     if faults:
         raise NitlmError("\n".join(faults))

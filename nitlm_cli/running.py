@@ -15,12 +15,12 @@ from deployments.access import server_url, shares_store, use_server
 from flows.embedded import prefect_api
 from flows.jobs import Job
 from flows.progress import stages_of
-from nitlm.errors import InputError, NitlmError
+from nitlm.errors import InputError, NitlmError, explained
 from nitlm.pipeline import recipes, runs
 from nitlm.repeating import repeating
 from tasks.workers import workers
 
-OUTAGE_S = 300
+OUTAGE_S, KEEP_ALIVE_S = 300, 5
 
 
 def run_flow(job: Job, run_id: int) -> NitlmError | None:
@@ -28,6 +28,23 @@ def run_flow(job: Job, run_id: int) -> NitlmError | None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    try:
+        with repeating(lambda: _keep_alive(run_id), KEEP_ALIVE_S):
+            _run(job, run_id)
+    except (NitlmError, OSError) as error:
+        with suppress(NitlmError):
+            runs.fail_unless_begun(run_id)
+        return explained(error)
+    return None
+
+
+def _keep_alive(run_id: int) -> None:
+    """The flow does this too, but it may have to wait for a server or a worker."""
+    with suppress(NitlmError):
+        runs.keep_alive(run_id)
+
+
+def _run(job: Job, run_id: int) -> None:
     url = server_url()
     if url and not shares_store(url, runs.store_identity()):
         if os.environ.get("NITLM_SERVER_URL"):
@@ -37,12 +54,11 @@ def run_flow(job: Job, run_id: int) -> NitlmError | None:
         use_server(url)
     # A sweep with nothing to do needs no worker, and handing it to one would take most of its time.
     has_work = job != "sweep" or not recipes.is_stored(run_id)
-    try:
-        with _bars(run_id):
-            _on_service(url, job, run_id) if url and has_work else _here(job, run_id, has_work)
-    except NitlmError as error:
-        return error
-    return None
+    with _bars(run_id):
+        if url and has_work:
+            _on_service(url, job, run_id)
+        else:
+            _here(job, run_id, has_work)
 
 
 def _here(job: Job, run_id: int, has_work: bool) -> None:

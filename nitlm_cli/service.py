@@ -72,7 +72,8 @@ def secrets() -> None:
     access.sign_in(create=True)
     access.secret("analyst-password")
     password = access.secret("postgres-password").read_text(encoding="utf-8")
-    access.write_private(access.secrets_folder() / "pgpass", f"*:*:*:nitlm:{password}\n")
+    line = f"*:*:*:nitlm:{password}\n"
+    access.write_private(access.secrets_folder() / "pgpass", line, r"\*:\*:\*:nitlm:\S*\s*")
     print(f"Passwords are in {access.secrets_folder()}")
 
 

@@ -44,6 +44,7 @@ def show(
     site: Site, gaps: Annotated[bool, Option("--gaps", help="List every gap.")] = False
 ) -> None:
     """A site's details, series, flags, remembered options and models."""
+    from nitlm.measured.layouts import NOTES
     from nitlm.results.frames import coverage
     from nitlm.store import flags, sites
     from nitlm.store.database import reading
@@ -54,7 +55,7 @@ def show(
     with reading() as connection:
         stored = sites.get(connection, site)
         flagged = flags.listed(connection, stored.id)
-        readings = sites.load_readings(connection, stored.id) if gaps else None
+        readings = sites.load_readings(connection, stored) if gaps else None
     zone = stored.details.timezone
     details = stored.details.model_dump(mode="json")
     print(f"{site}: " + "; ".join(f"{key} {value}" for key, value in details.items() if value))
@@ -77,7 +78,7 @@ def show(
     for options in filter(None, stored.layouts.values()):
         print(
             "Remembered for one layout: "
-            + "; ".join(f"{k} {v}" for k, v in options.items() if v and k != "members")
+            + "; ".join(f"{k} {v}" for k, v in options.items() if v and k not in NOTES)
         )
     print_models([site], only_live=True)
 
@@ -145,12 +146,12 @@ def undo(site: Site, flags: Flags) -> None:
 
 @app.command()
 def remove(site: Site, yes: Annotated[bool, Option("--yes", help="Go ahead.")] = False) -> None:
-    """Delete a site with its readings, results and models."""
-    from nitlm.measured import editing
+    """Delete a site with its readings, results and models, and take it out of stored reports."""
+    from nitlm.pipeline.report import remove_site
 
     if not yes:
         raise InputError(f"this deletes all that is stored of {site}, for good; add --yes")
-    editing.remove(site)
+    remove_site(site)
     print(f"Removed {site}.")
 
 

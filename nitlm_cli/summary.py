@@ -78,20 +78,28 @@ def print_gaps(readings: pd.DataFrame, timezone: str, most: int | None = None) -
 
 
 def print_flags(flags: pd.DataFrame, timezone: str) -> None:
-    rows = [
-        [
-            flag_id,
-            flag["kind"] + ("" if flag["is_active"] else ", cleared"),
-            flag["series"],
-            local(flag["first_utc"], timezone),
-            local(flag["last_utc"], timezone),
-            flag["reason"],
+    is_shift = flags["kind"] == quality.LEVEL_SHIFT
+    for heading, some in (
+        ("Kept, but left out of training and scores until `nitlm site clear`:", flags[~is_shift]),
+        (
+            "Lasting changes, which count; if one is a fault, `nitlm site exclude` it:",
+            flags[is_shift],
+        ),
+    ):
+        rows = [
+            [
+                flag_id,
+                flag["kind"] + ("" if flag["is_active"] else ", cleared"),
+                flag["series"],
+                local(flag["first_utc"], timezone),
+                local(flag["last_utc"], timezone),
+                flag["reason"],
+            ]
+            for flag_id, flag in some.fillna({"series": "all"}).to_dict("index").items()
         ]
-        for flag_id, flag in flags.fillna({"series": "all"}).to_dict("index").items()
-    ]
-    if rows:
-        print("Kept, but left out of training and scores until `nitlm site clear`:")
-        print_table(["flag", "kind", "series", "first hour", "last hour", ""], rows)
+        if rows:
+            print(heading)
+            print_table(["flag", "kind", "series", "first hour", "last hour", ""], rows)
 
 
 def print_stale(weeks: int) -> None:
@@ -103,16 +111,12 @@ def print_import(imported: Imported) -> None:
     timezone = imported.details.timezone
     print_export(imported.export, timezone)
     print_flags(imported.flags, timezone)
-    added, replaced = (marks.any(axis="columns") for marks in (imported.added, imported.replaced))
+    added = imported.added.any(axis="columns")
     if added.any():
         print(f"{imported.site}: added readings for {added.sum():,} hours.")
-    if replaced.any():
-        hours, series = replaced.index[replaced], imported.replaced.columns[imported.replaced.any()]
-        print(
-            f"{imported.site}: replaced {len(hours):,} hours of {', '.join(series)}, "
-            f"from {local(hours[0], timezone)} to {local(hours[-1], timezone)}."
-        )
-    if not (added.any() or replaced.any()):
+    for sentence in (*imported.replacements, *imported.omissions):
+        print(f"{imported.site}: {sentence}.")
+    if not (added.any() or imported.replacements):
         print(f"{imported.site}: nothing changed; it already has these readings.")
     print_stale(imported.stale_weeks)
     if not imported.has_meter:

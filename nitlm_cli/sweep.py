@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nitlm.errors import InputError
-from nitlm_cli.options import Inputs, Models, Protocols, Seed, listed
+from nitlm_cli.options import Inputs, Models, Name, Protocols, Seed, listed
 
 Option = typer.Option
 
@@ -26,7 +26,7 @@ def sweep(
     ] = None,
     training: Annotated[str | None, Option(help="fast, or the slow baseline: plain.")] = None,
     seed: Seed = None,
-    name: Annotated[str | None, Option(help="Keep the results apart, under this name.")] = None,
+    name: Name = None,
     check: Annotated[bool, Option("--check", help="Check the study, and run nothing.")] = False,
 ) -> None:
     """Simulate a study's buildings, backtest its models and rank them."""
@@ -60,8 +60,8 @@ def sweep(
     print(f"Store: {describe(database_url())}", flush=True)
     run_id = start_sweep(checked)
     failure = run_flow("sweep", run_id)
-    if print_leaderboard(sites):
-        print(f"\nReport: {save_report(checked.study.name)}", flush=True)
+    if print_leaderboard(run_id):
+        print(f"\nReport: {save_report(run_id)}", flush=True)
     if failure:
         raise failure
 

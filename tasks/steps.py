@@ -6,7 +6,7 @@ from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
-from nitlm.errors import TransientError
+from nitlm.errors import NitlmError, TransientError
 from nitlm.models import MODELS
 from nitlm.pipeline import (
     Work,
@@ -22,6 +22,17 @@ from nitlm.pipeline import (
 )
 from nitlm.series import Kind
 from tasks import workers
+
+
+class SitesFailed(NitlmError):
+    """A task failed for some of its sites. Its work on the others is stored."""
+
+    def __init__(self, faults: dict[str, str], work: Work) -> None:
+        super().__init__(faults, work)
+        self.faults, self.work = faults, work
+
+    def __str__(self) -> str:
+        return "\n".join(f"{site}: {fault}" for site, fault in self.faults.items())
 
 
 def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
@@ -63,11 +74,14 @@ def plan_site(run_id: int, site: str, protocols: list[str] | None) -> list[tuple
 
 @task(task_run_name="backtest {label} {key[1]} {key[2]} {key[0]}", **POLICY)
 def backtest_sites(run_id: int, label: str, sites: list[str], key: tuple[str, str, str]) -> Any:
-    stored, work, faults = recipes.scored(run_id, sites, key), Work(), dict[str, str]()
+    stored, work, faults = recipes.reuse_results(run_id, sites, key), Work(), dict[str, str]()
     if left := [site for site in sites if site not in stored]:
         uses_gpu = MODELS[key[1]].uses_gpu
         work, faults = workers.call(backtest.backtest_sites, run_id, left, key, uses_gpu=uses_gpu)
-    return _finished(Work(work.done, work.cached + sum(stored.values())), faults=faults)
+    work = Work(work.done, work.cached + sum(stored.values()))
+    if faults:
+        raise SitesFailed(faults, work)
+    return _finished(work)
 
 
 @task(task_run_name="check ranking of {site}", **POLICY)
@@ -86,13 +100,24 @@ def record_failure(run_id: int, site: str, step: str, message: str) -> None:
 
 
 @task(task_run_name="report", **POLICY)
-def write_report(sites: list[str], title: str) -> str | None:
-    return report.publish_report(sites, title)
+def write_report(run_id: int) -> str | None:
+    return report.publish_report(run_id)
 
 
 @task(task_run_name="import inbox of {site}", **POLICY)
-def import_inbox(site: str) -> None:
-    inbox.import_inbox(site)
+def import_inbox(run_id: int, site: str) -> None:
+    inbox.import_inbox(run_id, site)
+
+
+@task(task_run_name="look for stray files", **POLICY)
+def note_stray_files(run_id: int) -> None:
+    inbox.note_stray_files(run_id)
+
+
+@task(task_run_name="record results", **POLICY)
+def record_current(run_id: int, sites: list[str]) -> None:
+    for site in sites:
+        runs.record_current(run_id, site)
 
 
 @task(task_run_name="check live model of {site}", **POLICY)

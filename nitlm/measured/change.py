@@ -63,9 +63,7 @@ def changing(
     with writing() as connection:
         stored = (sites.find if create else sites.get)(connection, name, lock=True)
         details = details_for(name, stored, given or {})
-        if stored is None:
-            sites.save(connection, name, details, study=MEASURED, version="")
-            stored = sites.get(connection, name, lock=True)
+        stored = stored or sites.create(connection, name, MEASURED, details)
         if not sites.sources(connection, stored.id):
             source_id = sites.store_source(connection, uuid4().hex, None, pd.DataFrame(), {})
             sites.set_sources(connection, stored.id, [source_id])
@@ -75,8 +73,8 @@ def changing(
         change = Change(connection, stored, details, dict(stored.layouts))
         yield change
 
-        columns = {"study": MEASURED, "version": stored.version, "layouts": change.layouts}
-        sites.save(connection, name, change.details, **columns)
+        columns = sites.described(change.details)
+        sites.update(connection, stored.id, layouts=change.layouts, **columns)
         changed = None if before is None else differing_hours(before, _hours(connection, name))
         resized = change.details.area_m2 != stored.details.area_m2
         if resized:  # Only the pretrained models read the area.
@@ -85,7 +83,7 @@ def changing(
                 connection, (result.site_id == stored.id) & result.model.in_(PRETRAINED_MODELS)
             )
         if changed is None or len(changed) or resized:
-            sites.save(connection, name, change.details, **columns | {"version": uuid4().hex})
+            sites.update(connection, stored.id, version=uuid4().hex)
         if changed is not None and len(changed):
             change.stale_weeks = results.withdraw(connection, stored.id, changed)
 
@@ -93,7 +91,7 @@ def changing(
 def _hours(connection: Connection, name: str) -> pd.DataFrame:
     site = sites.load(connection, sites.get(connection, name))
     return (
-        site.hours.drop(columns=["day", "area_m2"], errors="ignore").astype(float)
+        site.metered_hours.drop(columns=["day", "area_m2"], errors="ignore").astype(float)
         if site.is_metered
         else site.readings.iloc[:0]
     )

@@ -8,35 +8,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nitlm import model_file, quality
-from nitlm.errors import InputError
+from nitlm import caveats, model_file, quality
+from nitlm.errors import InputError, ModelError
 from nitlm.measured.change import details_for
-from nitlm.measured.importing import read_for_site
+from nitlm.measured.layouts import Source, read_for_site
 from nitlm.protocols import HISTORY
+from nitlm.quality import Flag
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export
 from nitlm.results.split import Split
 from nitlm.series import CONTEXT, TOTALS
 from nitlm.splitter import MissingInputError
-from nitlm.store import live_models, sites
+from nitlm.store import flags, live_models, sites
 from nitlm.store.database import reading
 from nitlm.study.experiment import Experiment
 from nitlm.study.problems import validate
 from nitlm.study.site_details import SiteDetails, kind_of
 from nitlm.training import train
 
-Source = str | Path | pd.DataFrame
-
 
 @dataclass(frozen=True, eq=False)
 class Disaggregated:
-    """`model` is the live model's row in the store, if one was used. `suspects` were left out."""
+    """`model` is the live model's row in the store, if one was used. `suspects` are its flags."""
 
     export: Export
     split: Split
     details: SiteDetails
     model: dict[str, Any]
-    suspects: list[quality.Flag]
+    suspects: list[Flag]
     context: list[str]
 
     @property
@@ -57,14 +56,13 @@ def disaggregate(
     With no site the store is not touched, and `details` must have the time zone.
     """
     given = {key: value for key, value in (details or {}).items() if value is not None}
-    stored, model, known = None, {}, pd.DataFrame()
+    stored, model, known, flagged = None, {}, pd.DataFrame(), []
     if name is not None:
         with reading() as connection:
             stored = sites.get(connection, name)
-            model, known = (
-                live_models.live(connection, stored.id),
-                sites.load(connection, stored).readings,
-            )
+            model = live_models.live(connection, stored.id)
+            known = sites.load_readings(connection, stored)
+            flagged = flags.active(connection, stored.id)
         about = details_for(name, stored, given) if given else stored.details
     elif "timezone" in given:
         about = validate(SiteDetails, given)
@@ -72,7 +70,10 @@ def disaggregate(
         raise InputError(
             "give the building's time zone, such as --timezone Asia/Tokyo, or a --site"
         )
-    splitter = model_file.loads(model["content"]) if model else None
+    try:
+        splitter = model_file.loads(model["content"]) if model else None
+    except ModelError as error:
+        raise InputError(f"{name}: {error}; `nitlm weekly --site {name}` replaces it") from None
     kind = splitter.kind if splitter else about.kind
 
     _, export = read_for_site(
@@ -96,39 +97,52 @@ def disaggregate(
         if not beside.count().any():
             raise InputError(f"{outside.name}: it has no weather for the hours of {export.name}")
         readings = readings.combine_first(outside.readings.filter(list(CONTEXT)))
-    suspects = _suspects(readings.filter([total, *CONTEXT]), new.index, known, about.timezone)
-    if splitter is None or splitter.model == "pretrained":
-        # It judges the building by these very readings. Negative ones stay, to tell of exports.
-        suspects = [flag for flag in suspects if flag.kind != "negative"]
     if len(known):
         readings = readings.combine_first(known[new.index[0] - HISTORY : new.index[-1]])
         readings.loc[new.index, total] = new[total]  # A gap in the file stays one.
+    suspects = _suspects(readings.filter([total, *CONTEXT]), known, flagged, about.timezone)
+    if splitter is None or splitter.model == "pretrained":
+        # It judges the building by these very readings. Negative ones stay, to tell of exports.
+        suspects = [flag for flag in suspects if flag.kind != "negative"]
 
-    site = about.model_copy(update={"kind": kind}).site(quality.without(readings, suspects))
+    site = about.model_copy(update={"kind": kind}).site(readings, suspects)
     if splitter is None:
         method, fold = Experiment().live(site, "pretrained", "weather")
         [splitter] = train(method, [fold])
     try:
-        table = splitter.table(site, new.index)
+        table, found = splitter.explained(site, new.index)
     except MissingInputError as error:
         raise InputError(
             f"{export.name}: {error}. Give --weather FILE, import the weather into the site, or "
             f"run `nitlm retrain --site {name} --inputs calendar`"
         ) from None
+    except InputError as error:
+        raise InputError(f"{export.name}: {error}") from None
     table[total] = new[total].to_numpy()
-    title = name or Path(export.name).name
-    split = Split(title, kind, splitter.model, table, about.area_m2, table.attrs["doubts"])
-    read = splitter.features(site.hours[site.hours.index.isin(new.index)]).dropna(axis=1, how="all")
-    return Disaggregated(export, split, about, model, suspects, [s for s in CONTEXT if s in read])
+    found += caveats.of_verdicts(model.get("verdicts", ()), table.index)
+    split = Split(name or Path(export.name).name, kind, splitter.model, table, about.area_m2, found)
+    within = [f for f in suspects if f.last >= new.index[0] and f.first <= new.index[-1]]
+    return Disaggregated(
+        export, split, about, model, within, splitter.context_read(site, new.index)
+    )
 
 
 def _suspects(
-    readings: pd.DataFrame, wanted: pd.Index, known: pd.DataFrame, timezone: str
-) -> list[quality.Flag]:
-    """Those in the wanted hours, unless the site already holds the same readings as sound."""
-    fresh = readings.notna() & ~np.isclose(readings, known.reindex_like(readings).astype(float))
+    readings: pd.DataFrame, known: pd.DataFrame, flagged: list[Flag], timezone: str
+) -> list[Flag]:
+    """The site's own flags decide on the readings that it holds, and the checks on the others."""
+    readings = readings.asfreq("h")
+    is_held = pd.DataFrame(
+        np.isclose(readings, known.reindex_like(readings).astype(float), equal_nan=True),
+        readings.index,
+        readings.columns,
+    )
+    by_checks = ((flag, ~is_held) for flag in quality.suspects(readings, timezone))
     return [
-        flag
-        for flag in quality.suspects(readings, timezone)
-        if fresh.loc[max(flag.first, wanted[0]) : min(flag.last, wanted[-1]), flag.series].any()
+        piece
+        for flag, applies in (*((flag, is_held) for flag in flagged), *by_checks)
+        for series in applies.filter([flag.series] if flag.series else applies.columns)
+        for piece in quality.stretches(
+            str(series), flag.kind, applies[series][flag.first : flag.last]
+        )
     ]

@@ -7,10 +7,9 @@ import pandas as pd
 
 from nitlm.errors import InputError, suggest
 from nitlm.measured.change import Change, changing
-from nitlm.measured.importing import MEMBERS
+from nitlm.measured.layouts import MEMBERS
 from nitlm.quality import Flag
 from nitlm.store import flags, sites
-from nitlm.store.database import writing
 
 
 def edit(name: str, details: Mapping[str, object], drop_series: list[str] | None = None) -> int:
@@ -69,11 +68,6 @@ def undo(name: str, flag_ids: list[int]) -> int:
     return change.stale_weeks
 
 
-def remove(name: str) -> None:
-    with writing() as connection:
-        sites.remove(connection, sites.get(connection, name, lock=True).id)
-
-
 def _kind(change: Change, flag_id: int) -> tuple[str, bool]:
     listed = flags.listed(change.connection, change.site.id)
     if flag_id not in listed.index:
@@ -82,7 +76,7 @@ def _kind(change: Change, flag_id: int) -> tuple[str, bool]:
 
 
 def _check_series(change: Change, series: str) -> None:
-    names = sites.load_readings(change.connection, change.site.id).columns
+    names = sites.load_readings(change.connection, change.site).columns
     if series not in names:
         raise InputError(f"{change.site.name} has no series '{series}'; {suggest(series, names)}")
 

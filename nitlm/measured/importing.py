@@ -1,36 +1,48 @@
 """Putting an export's readings into a site."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, bindparam
 
 from nitlm import quality
+from nitlm.caveats import count
 from nitlm.errors import InputError
+from nitlm.measured import flagging, layouts
 from nitlm.measured.change import changing, details_for
+from nitlm.measured.layouts import Source
 from nitlm.reader.options import ReadOptions
-from nitlm.reader.read import Export, read_export
-from nitlm.reader.table import Table, read_table
+from nitlm.reader.read import Export
 from nitlm.series import TOTALS
-from nitlm.store import flags, sites, tables
+from nitlm.store import flags, sites, tables, uploads
 from nitlm.store.database import reading
 from nitlm.store.rows import stored_time
-from nitlm.store.sites import StoredSite
 from nitlm.study.site_details import SiteDetails, kind_of
 
-DUPLICATE = "duplicate"
-# Kept with a layout's options.
-MEMBERS, SHARED = "members", "shared"
+_BY_HAND = "import it by hand"
+
+
+class Arrival(NamedTuple):
+    """When a file came into an inbox, in seconds since 1970, and whether it took the place of one
+    with the same name."""
+
+    time_s: float
+    is_update: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Imported:
-    """`added` and `replaced` mark the export's readings. `flags` are those within its period."""
+    """`added` and `replaced` mark the export's readings. `flags` are those within its period.
+
+    `omissions` say what was in the file and is not in the store. The file `is_unfinished` if
+    importing it again may mend that, once the site has been told more.
+    """
 
     site: str
     details: SiteDetails
@@ -40,51 +52,36 @@ class Imported:
     flags: pd.DataFrame
     stale_weeks: int
     has_meter: bool
+    omissions: list[str]
+    is_unfinished: bool
+
+    @property
+    def replacements(self) -> list[str]:
+        return [f"replaced {hours}" for hours in _in_words(self.replaced, self.details.timezone)]
 
 
-def read_for_site(
-    source: str | Path | pd.DataFrame,
-    stored: StoredSite | None,
-    timezone: str,
-    options: ReadOptions,
-    lone_series: str | None,
-) -> tuple[Table, Export]:
-    """Read a file with what the site remembers of its layout."""
-    layouts = stored.layouts if stored else {}
-    # These two are needed to see the layout at all, so they are remembered by type of file.
-    opening = layouts.get(_file_type(source), {}) | options.given
-    opened = ReadOptions.model_validate({key: opening.get(key) for key in ("sheet", "encoding")})
-    try:
-        table = read_table(source, options.sheet, options.encoding)
-        known = table.layout in layouts or opened.given.items() <= options.given.items()
-    except InputError:
-        known = False
-    if not known:
-        table = read_table(source, opened.sheet, opened.encoding)
-    remembered = dict(layouts.get(table.layout, {}))
-    members = cast(dict[str, list[str]], remembered.pop(MEMBERS, {}))
-    if remembered.pop(SHARED, False) and not options.columns:
-        raise InputError(
-            f"{table.name}: files with these headers have fed different series; give --column"
-        )
-    return table, read_export(table, timezone, options, lone_series, remembered, members)
+def _in_words(marks: pd.DataFrame, timezone: str) -> Iterator[str]:
+    """The marked hours and their series, if there are any."""
+    hours = pd.DatetimeIndex(marks.index[marks.any(axis="columns")]).tz_convert(timezone)
+    if len(hours):
+        series = ", ".join(marks.columns[marks.any()])
+        first, last = (f"{hour:%Y-%m-%d %H:%M}" for hour in hours[[0, -1]])
+        yield f"{count(hours)} of {series}, from {first} to {last}"
 
 
-def _memory(before: Mapping[str, object], export: Export, held: pd.DataFrame) -> dict[str, object]:
-    """What to remember of a layout, and whether its columns have meant different things."""
-    members = {name: account.columns for name, account in export.accounts.items()}
-    if export.options.total_from_parts:
-        del members[TOTALS["electricity"]]
-    earlier = cast(dict[str, list[str]], before.get(MEMBERS, {}))
-    columns = {column for each in members.values() for column in each}
-    moved = any(
-        name in held and name not in members and columns & set(old) for name, old in earlier.items()
-    )
-    absent = {name: earlier[name] for name in export.readings.columns if name in earlier}
-    return export.options.given | {
-        MEMBERS: absent | members,
-        SHARED: bool(moved or before.get(SHARED)),
-    }
+def _until_now(export: Export, timezone: str) -> tuple[Export, list[str]]:
+    """The export without its readings from the future, and a sentence on those if it has any."""
+    now, read = pd.Timestamp.now("UTC"), export.readings.notna()
+    refused = [
+        f"refused {hours}, which are in the future"
+        for hours in _in_words(read[read.index > now], timezone)
+    ]
+    if not refused:
+        return export, []
+    if (last := export.readings[:now].last_valid_index()) is None:
+        raise InputError(f"{export.name}: {refused[0]}; check its dates, and --dates")
+    kept = replace(export, readings=export.readings[:last], cut_short=export.cut_short[:last])
+    return kept, refused
 
 
 def _refuse_another_meter(export: Export, old: pd.DataFrame, replaced: pd.DataFrame) -> None:
@@ -101,57 +98,101 @@ def _refuse_another_meter(export: Export, old: pd.DataFrame, replaced: pd.DataFr
             )
 
 
-def _file_type(source: str | Path | pd.DataFrame) -> str:
-    return "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()
-
-
 def import_file(
-    source: str | Path | pd.DataFrame,
+    source: Source,
     name: str,
     options: ReadOptions | None = None,
     details: Mapping[str, object] | None = None,
+    arrival: Arrival | None = None,
 ) -> Imported:
-    """Create the site if need be. An hour that the file lacks keeps what it had."""
-    options = options or ReadOptions()
+    """Create the site if need be. An hour that the file lacks keeps what it had.
+
+    A file with no `arrival` is imported by hand, and so is the latest word on its hours.
+    """
+    options, by_hand = options or ReadOptions(), arrival is None
+    arrived_s, is_update = arrival or Arrival(time.time(), False)
     with reading() as connection:
         stored = sites.find(connection, name)
     wanted = details_for(name, stored, details or {})
+    zone = wanted.timezone
     # Once a site has a meter, a lone column in a new layout may as well be a sub-meter.
     has_meter = stored and stored.details.kind
     lone_series = None if has_meter else TOTALS[wanted.kind] if wanted.kind else ""
-    table, export = read_for_site(source, stored, wanted.timezone, options, lone_series)
+    table, export = layouts.read_for_site(source, stored, zone, options, lone_series, not by_hand)
+    export, omissions = _until_now(export, zone)
 
     with changing(name, details, create=True) as change:
         connection, site_id = change.connection, change.site.id
-        held = sites.load_readings(connection, site_id)
+        held = sites.load_readings(connection, change.site)
         new, old = export.readings, held.reindex_like(export.readings)
-        added = new.notna() & old.isna()
-        replaced = new.notna() & old.notna() & ~np.isclose(new, old, rtol=1e-9) & ~export.cut_short
+        added, whole = new.notna() & old.isna(), new.notna() & ~export.cut_short
+        differs = whole & old.notna() & ~np.isclose(new, old, rtol=1e-9)
+        outdated = differs & (not by_hand) & uploads.read_later(connection, site_id, arrived_s, new)
+        replaced = differs & ~outdated
         merged = new.where(added | replaced).combine_first(held).dropna(how="all")
         change.details = change.details.model_copy(
             update={"kind": change.details.kind or kind_of(merged)}
         )
-        if export.options.columns and not options.columns:
+        if export.options.columns and not (options.columns or is_update):
             _refuse_another_meter(export, old, replaced)
-        change.layouts[table.layout] = _memory(change.layouts.get(table.layout, {}), export, held)
+        memory = layouts.to_remember(
+            change.layouts.get(table.layout, {}), table, export, held, by_hand
+        )
+        change.layouts[table.layout] = memory
         if opening := {k: v for k, v in options.given.items() if k in ("sheet", "encoding")}:
-            change.layouts[_file_type(source)] = opening
+            change.layouts[layouts.file_type(source)] = opening
 
-        if (added | replaced).any(axis=None):
+        if (changed := (added | replaced).any(axis="columns")).any():
             _write(connection, site_id, new.where(added | replaced), replaced)
-            sites.set_months(connection, site_id, wanted.timezone)
-            flags.replace(
-                connection, site_id, quality.suspects(merged, wanted.timezone), quality.KINDS
-            )
-            _record(connection, site_id, source, export, added, replaced)
-        _flag_conflicts(connection, site_id, export)
+            sites.set_months(connection, site_id, zone)
+            flagging.check(connection, site_id, merged, zone, new.index[changed][0])
+        counts = {"added": int(added.sum().sum()), "replaced": int(replaced.sum().sum())}
+        uploads.add(
+            connection, site_id, whole, arrived_s=arrived_s, **_about(source, export), **counts
+        )
+        if not outdated.any(axis=None):
+            flagging.flag_conflicts(connection, site_id, export)
         found = flags.listed(connection, site_id)
+
+    omissions += [
+        f"kept what a later file gave for {hours}; to use this file instead, {_BY_HAND}"
+        for hours in _in_words(outdated, zone)
+    ]
+    unfinished = []
+    if not by_hand:
+        omissions += _unread(export)
+        if layouts.is_cut_off(stored, table):
+            unfinished.append(
+                f"left out its last line, which is cut off; if it is whole, {_BY_HAND}"
+            )
+        if memory[layouts.UNCHECKED] and export.unused:
+            columns = ", ".join(export.unused)
+            unfinished.append(
+                f"did not read {columns}; {_BY_HAND} once, with any --column it needs"
+            )
     within = (found["last_utc"] >= new.index[0]) & (found["first_utc"] <= new.index[-1])
     found = found[within & found["series"].isin(new.columns)]
     metered = any(total in merged and merged[total].count() for total in TOTALS.values())
     return Imported(
-        name, change.details, export, added, replaced, found, change.stale_weeks, metered
+        name,
+        change.details,
+        export,
+        added,
+        replaced,
+        found,
+        change.stale_weeks,
+        metered,
+        omissions + unfinished,
+        bool(unfinished),
     )
+
+
+def _unread(export: Export) -> Iterator[str]:
+    """What an import by hand shows in its table, and nobody sees of a file in an inbox."""
+    if empty := list(export.readings.columns[export.readings.isna().all()]):
+        yield f"found no readings of {', '.join(empty)}"
+    if lines := export.skipped_lines:
+        yield f"skipped lines that have no time: {len(lines):,}, from line {lines[0]}"
 
 
 def _write(
@@ -173,43 +214,11 @@ def _write(
     sites.add_readings(connection, source_id, readings)
 
 
-def _flag_conflicts(connection: Connection, site_id: int, export: Export) -> None:
-    """This file has the last word on the hours that it reads."""
-    hours = export.readings.index
-    found = [
-        flag
-        for flag in flags.every(connection, site_id)
-        if flag.kind == DUPLICATE
-        and not (flag.series in export.accounts and hours[0] <= flag.first <= hours[-1])
-    ]
-    for series, account in export.accounts.items():
-        marked = pd.Series(False, hours)
-        for time in account.conflicts:
-            marked[time - pd.Timedelta(seconds=3599) : time] = True
-        found += quality.stretches(series, DUPLICATE, marked)
-    flags.replace(connection, site_id, found, [DUPLICATE])
-
-
-def _record(
-    connection: Connection,
-    site_id: int,
-    source: str | Path | pd.DataFrame,
-    export: Export,
-    added: pd.DataFrame,
-    replaced: pd.DataFrame,
-) -> None:
+def _about(source: Source, export: Export) -> dict[str, object]:
     if isinstance(source, pd.DataFrame):
         digest = hashlib.sha256(export.readings.to_numpy().tobytes())
     else:
         with Path(source).expanduser().open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
-    values = {
-        "site_id": site_id,
-        "imported_utc": stored_time(),
-        "name": Path(export.name).name,
-        "sha256": digest.hexdigest(),
-        "options": export.options.given,
-        "added": int(added.to_numpy().sum()),
-        "replaced": int(replaced.to_numpy().sum()),
-    }
-    connection.execute(tables.upload.insert(), values)
+    name = Path(export.name).name.encode(errors="backslashreplace").decode()
+    return {"name": name, "sha256": digest.hexdigest(), "options": export.options.given}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
+from nitlm.output import NEW, replacing
 from nitlm.simulation.plan import plan_jobs
 from nitlm.study.load import load_study
 
@@ -17,6 +18,7 @@ def write_sample(folder: Path) -> list[Path]:
     """The main meter and a sub-metering campaign, the weather, and two later weeks of the meter."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
     checked = load_study(Path(__file__).with_name("sample.toml"))
     [((name, year), inputs)] = checked.inputs.items()
     hourly = (
@@ -61,7 +63,7 @@ def write_sample(folder: Path) -> list[Path]:
         "weather.csv": weather.round(1).to_csv(index_label="Time"),
         "new-meter.csv": title + meter[later].to_csv(index=False),
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
-        (folder / file).write_text(text, encoding="utf-8")
+        with replacing(folder / file, NEW) as draft:
+            draft.write_text(text, encoding="utf-8")
     return [folder / file for file in texts]

@@ -16,7 +16,8 @@ class Entry(NamedTuple):
     """`factory` takes `ModelSettings`, of which it reads `section`.
 
     A `pretrained` model is given a year of the site's readings, as they are. One that `learns`
-    needs labels.
+    needs labels. `design` goes up with any change that would alter a stored model's estimates;
+    files of an earlier design are then fitted again when they are opened.
     """
 
     factory: str
@@ -24,6 +25,7 @@ class Entry(NamedTuple):
     uses_gpu: bool = False
     pretrained: bool = False
     learns: bool = True
+    design: int = 1
 
 
 MODELS = {

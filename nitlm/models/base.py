@@ -12,16 +12,22 @@ from nitlm.series import Kind
 
 
 class Opinion(NamedTuple):
-    """Estimates, with half of the model's own 90% interval and the rows that it has doubts of."""
+    """Estimates, with half of the model's own 90% interval.
+
+    `doubts` gives, for each reason, the rows that the model declines to split. `cautions` gives
+    the rows that it splits with a warning.
+    """
 
     parts_kw: Array
     spread_kw: Array | None = None
     doubts: dict[str, Mask] = {}  # noqa: RUF012  (It is never changed.)
+    cautions: dict[str, Mask] = {}  # noqa: RUF012
 
 
 # Takes features and the rows wanted. Returns kW: a row for each of those, a column for each part.
 # To be stored, it is a dataclass of arrays and JSON values.
 # One that picked settings of its own has them as its attribute `chosen`.
+# One that derives inputs from the features names them all with `input_names(features' names)`.
 Estimator = Callable[[pd.DataFrame, Mask], Array | Opinion]
 
 

@@ -35,6 +35,9 @@ class _Grown:
     trees: Trees
     shares: bool
 
+    def input_names(self, columns: list[str]) -> list[str]:
+        return list(_with_history(pd.DataFrame(0.0, pd.DatetimeIndex([0]), columns)).columns)
+
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
         found = self.trees.combined(_with_history(features).to_numpy()[rows], middle_half)
         return np.asarray(found * features[["total_kw"]].to_numpy()[rows] if self.shares else found)

@@ -17,6 +17,21 @@ def idle_limit_kw(total_kw: Array) -> float:
     return IDLE_SHARE_OF_PEAK * float(np.quantile(total_kw, 0.95))
 
 
+def is_mostly_absent(labels_kw: Array, hours: Mask) -> Mask:
+    """For each part, whether the labels of the marked hours show that zero is what to expect."""
+    needed = np.maximum(LEAST_EVIDENCE_HOURS, ABSENT_WHEN_IDLE * hours.sum(axis=0))
+    return np.asarray(((labels_kw <= 0) & hours).sum(axis=0) >= needed)
+
+
+def least_when_present(labels_kw: Array) -> Array:
+    """For each part that is often absent, half of the least that it usually is when present."""
+    least_kw = [
+        np.quantile(part[~zero], 0.05) / 2 if LEAST_EVIDENCE_HOURS <= zero.sum() < len(zero) else 0
+        for part, zero in zip(labels_kw.T, (labels_kw <= 0).T, strict=True)
+    ]
+    return np.array(least_kw, dtype=float)
+
+
 @dataclass(frozen=True, eq=False)
 class Gate:
     """Zeroes an estimate only where the training hours show that zero is what to expect.
@@ -33,17 +48,8 @@ class Gate:
     @classmethod
     def learn(cls, total_kw: Array, labels_kw: Array) -> Self:
         idle_kw = idle_limit_kw(total_kw)
-        absent = labels_kw <= 0
-        absent_idle_hours = absent[total_kw <= idle_kw].sum(axis=0)
-        needed = max(LEAST_EVIDENCE_HOURS, ABSENT_WHEN_IDLE * (total_kw <= idle_kw).sum())
-        least_kw = [
-            # Half-way between zero and the least that the part usually is when present.
-            np.quantile(part[~zero], 0.05) / 2
-            if LEAST_EVIDENCE_HOURS <= zero.sum() < len(zero)
-            else 0
-            for part, zero in zip(labels_kw.T, absent.T, strict=True)
-        ]
-        return cls(idle_kw, absent_idle_hours >= needed, np.array(least_kw, dtype=float))
+        idle = (total_kw <= idle_kw)[:, None]
+        return cls(idle_kw, is_mostly_absent(labels_kw, idle), least_when_present(labels_kw))
 
     @classmethod
     def open(cls, parts: int) -> Self:

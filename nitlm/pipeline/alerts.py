@@ -1,27 +1,55 @@
 """What someone should look at after a weekly run."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from nitlm.pipeline.choice import STOPPED_AFTER, state_of_labels
+from nitlm.protocols import WEEK
 from nitlm.results.frames import view
 from nitlm.site import Site
-from nitlm.store import live_models, sites, tables
+from nitlm.store import alerts as stored_alerts
+from nitlm.store import flags, live_models, sites
 from nitlm.store.database import reading, writing
 from nitlm.store.sites import StoredSite
 
 DRIFT_FACTOR, DRIFT_POINTS = 1.5, 5
 MOST_UNFAMILIAR = 0.5
+DECLINED = "declined"
+KINDS = (
+    *("data stopped", "labels stopped", "no model", "not promoted", "drift"),
+    *(DECLINED, "change", "readings left out", "model replaced"),
+)
 
 
-def raise_alerts(run_id: int, stored: StoredSite, site: Site) -> None:
-    """Replace the site's alerts with those that hold now."""
-    alerts = _stopped(site) | _about_models(stored)
+def raise_alerts(
+    run_id: int, stored: StoredSite, site: Site, replacement: str | None
+) -> dict[str, str | None]:
+    """Replace the site's alerts with those that hold now, and return one or None for each kind."""
+    found = _stopped(site) | _about_flags(stored, site) | _about_models(stored)
+    messages = {kind: found.get(kind) for kind in KINDS} | {"model replaced": replacement}
     with writing() as connection:
         sites.get(connection, stored.name, lock=True)
-        connection.execute(tables.alert.delete().filter_by(site_id=stored.id))
-        for kind, message in alerts.items():
-            row = {"site_id": stored.id, "run_id": run_id, "kind": kind, "message": message}
-            connection.execute(tables.alert.insert(), row)
+        stored_alerts.replace(connection, run_id, stored.id, messages)
+    return messages
+
+
+def _about_flags(stored: StoredSite, site: Site) -> dict[str, str]:
+    """Lasting changes that go on, and faults in the latest week."""
+    if site.readings.empty:
+        return {}
+    with reading() as connection:
+        flagged = [
+            each for each in flags.active(connection, stored.id) if each.kind != flags.EXCLUDED
+        ]
+    since, sentences = site.readings.index[-1] - WEEK, defaultdict(list)
+    for flag in (flag for flag in flagged if flag.last > since):
+        first, last = (f"{time.tz_convert(site.timezone):%Y-%m-%d}" for time in flag[2:])
+        if flag.is_left_out:
+            sentences["readings left out"].append(f"{flag.series}, {flag.kind}, {first} to {last}")
+        else:
+            sentences["change"].append(f"{flag.series} has been at a new level since {first}")
+    return {kind: "; ".join(dict.fromkeys(each)) for kind, each in sentences.items()}
 
 
 def _stopped(site: Site) -> dict[str, str]:
@@ -62,12 +90,13 @@ def _about_models(stored: StoredSite) -> dict[str, str]:
             signs.append(
                 f"{verdict['part']} was {now:.0f}% off, against {usual:.0f}% in its backtest"
             )
-    hours = view("estimates", ["time_utc", "unfamiliar"], **key)
-    week = (
-        hours["unfamiliar"][hours["time_utc"] > hours["time_utc"].max() - pd.Timedelta(days=7)]
-        if len(hours)
-        else hours["unfamiliar"]
-    )
-    if len(week) and week.mean() > MOST_UNFAMILIAR:
-        signs.append(f"{week.mean():.0%} of the hours were unlike those trained on")
+    hours = view("estimates", ["time_utc", "estimate_kw", "unfamiliar", "note"], **key)
+    week = hours[hours["time_utc"] > hours["time_utc"].max() - WEEK] if len(hours) else hours
+    if len(
+        declined := week[week["estimate_kw"].isna() & (week["time_utc"] == week["time_utc"].max())]
+    ):
+        alerts[DECLINED] = f"the latest week has no estimates, because {declined['note'].iloc[0]}"
+    elif len(week) and week["unfamiliar"].mean() > MOST_UNFAMILIAR:
+        signs.append(f"{week['unfamiliar'].mean():.0%} of the hours were unlike those trained on")
+        signs += week["note"].dropna().unique().tolist()
     return alerts | ({"drift": f"in the latest week, {'; '.join(signs)}"} if signs else {})

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from nitlm.backtest import backtest, fit_fingerprint
-from nitlm.errors import InputError, TransientError, explained
+from nitlm.errors import TransientError, explained
 from nitlm.features import INPUT_SETS
 from nitlm.models import make_model
 from nitlm.pipeline import Work
@@ -17,7 +16,7 @@ from nitlm.pipeline.recipes import Backtest, result_recipe
 from nitlm.pipeline.runs import load_run
 from nitlm.protocols import Fold
 from nitlm.site import Site
-from nitlm.store import results, sites, tables
+from nitlm.store import results, run_records, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
 from nitlm.store.sites import StoredSite
@@ -30,36 +29,39 @@ from nitlm.training import Method
 # Fits trained and committed together. It bounds memory, and the work lost to a killed process.
 BATCH = {"cpu": 48, "cuda": 288}
 MOST_SITES = 16
+_loaded: dict[object, Site] = {}
 
 
-def load_site(name: str) -> tuple[StoredSite, Site]:
+def load_site(name: str, run_id: int | None = None) -> tuple[StoredSite, Site]:
+    """A site as it is now; or a simulated one as this run has recorded it."""
     with reading() as connection:
         stored = sites.get(connection, name)
-    return stored, _site(name, stored.version)
-
-
-@lru_cache(maxsize=MOST_SITES)
-def _site(name: str, _version: str) -> Site:
-    """Remembered, since the backtests of a group of sites follow one another."""
-    with reading() as connection:
-        return sites.load(connection, sites.get(connection, name))
+        if not stored.is_measured:
+            stored = run_records.site_of(connection, run_id, name)
+        # Remembered, since the backtests of a group of sites follow one another.
+        key = (connection.engine.url, name, stored.version)
+        site = _loaded.pop(key, None) or sites.load(connection, stored)
+    _loaded[key] = site
+    for oldest in list(_loaded)[:-MOST_SITES]:
+        _loaded.pop(oldest, None)
+    return stored, site
 
 
 def _folds(
     experiment: Study | SiteExperiment, name: str, site: Site, protocol: str
-) -> tuple[tuple[str, ...], list[Fold]]:
-    parts, origin = site.parts, None
+) -> dict[tuple[str, ...], list[Fold]]:
+    origin = None
     if isinstance(experiment, Study):
         building = experiment.sites[name].building
         origin = experiment.first_scored_day(building)
         if isinstance(building, Office | OwnModel) and site.kind == "cooling":
-            parts = building.parts
-    return parts, experiment.folds(site.hours, parts, protocol, origin)
+            return {building.parts: experiment.folds(site.hours, building.parts, protocol, origin)}
+    return experiment.site_folds(site, protocol, origin)
 
 
 def plan_site(run_id: int, name: str, protocols: list[str] | None = None) -> list[Backtest]:
     """The backtests worth running on a site, once it is known that there is something to score."""
-    experiment, (_, site) = load_run(run_id), load_site(name)
+    experiment, (_, site) = load_run(run_id), load_site(name, run_id)
     site.check_labels()
     if protocols:
         experiment = experiment.model_copy(update={"protocols": tuple(protocols)})
@@ -75,27 +77,29 @@ def plan_site(run_id: int, name: str, protocols: list[str] | None = None) -> lis
 
 @dataclass(frozen=True)
 class _Planned:
-    """One site's folds, by fingerprint."""
+    """One site's fits, by fingerprint."""
 
     site: StoredSite
-    method: Method
-    folds: dict[str, Fold]
+    fits: dict[str, tuple[Method, Fold]]
 
 
 def backtest_sites(run_id: int, names: list[str], key: Backtest) -> tuple[Work, dict[str, str]]:
-    """Train the folds that are not stored yet, and publish each site's as its current result.
+    """Train the folds that are not stored yet, and publish each site's as its result.
 
     The sites' weeks are trained together. Return also why each site that failed did.
     """
     experiment, planned, faults = load_run(run_id), [], dict[str, str]()
     for name in names:
         with _noting(faults, name):
-            stored, site = load_site(name)
-            parts, folds = _folds(experiment, name, site, key[0])
-            method = experiment.method(site.kind, parts, *key)
-            planned.append(_Planned(stored, method, {fit_fingerprint(method, f): f for f in folds}))
+            stored, site = load_site(name, run_id)
+            fits = [
+                (experiment.method(site.kind, parts, *key), fold)
+                for parts, folds in _folds(experiment, name, site, key[0]).items()
+                for fold in folds
+            ]
+            planned.append(_Planned(stored, {fit_fingerprint(*fit): fit for fit in fits}))
     with reading() as connection:
-        fit_ids = stored_ids(connection, tables.fit, [fit for p in planned for fit in p.folds])
+        fit_ids = stored_ids(connection, tables.fit, [fit for p in planned for fit in p.fits])
     cached = len(fit_ids)
     try:
         _train(run_id, planned, fit_ids)
@@ -108,7 +112,7 @@ def backtest_sites(run_id: int, names: list[str], key: Backtest) -> tuple[Work, 
     for each in planned:
         if each.site.name not in faults:
             with _noting(faults, each.site.name):
-                _publish(run_id, each, key, result_recipe(experiment, each.site, key), fit_ids)
+                _publish(run_id, each, key, fit_ids)
     return Work(done=len(fit_ids) - cached, cached=cached), faults
 
 
@@ -126,9 +130,9 @@ def _train(run_id: int, planned: list[_Planned], fit_ids: dict[str, int]) -> Non
     """Add to `fit_ids` the fits that it lacks."""
     missing: dict[Method, dict[str, Fold]] = defaultdict(dict)
     for each in planned:
-        for fingerprint in each.folds:
+        for fingerprint, (method, fold) in each.fits.items():
             if fingerprint not in fit_ids:
-                missing[each.method][fingerprint] = each.folds[fingerprint]
+                missing[method][fingerprint] = fold
     for method, folds in missing.items():
         device, waiting = make_model(method.model, method.settings).device, iter(folds.items())
         while batch := dict(islice(waiting, BATCH[device])):
@@ -141,21 +145,26 @@ def _train(run_id: int, planned: list[_Planned], fit_ids: dict[str, int]) -> Non
             fit_ids |= stored
 
 
-def _publish(
-    run_id: int, planned: _Planned, key: Backtest, recipe: str, fit_ids: dict[str, int]
-) -> None:
-    site, parts = planned.site, planned.method.parts
+def _publish(run_id: int, planned: _Planned, key: Backtest, fit_ids: dict[str, int]) -> None:
+    """Record the results as the run's own, and make them current unless later ones are."""
+    experiment, site, by_part = load_run(run_id), planned.site, defaultdict(list)
+    for fingerprint, (method, _) in planned.fits.items():
+        for part in method.parts:
+            by_part[part].append(fit_ids[fingerprint])
+    whole = results.Key(experiment.name or site.study, site.id, *key, "")
     with writing() as connection:
-        if sites.get(connection, site.name, lock=True).version != site.version:
-            raise InputError("its readings were changed meanwhile; run again")
+        if is_current := run_records.claim_site(connection, run_id, site):
+            results.make_way(connection, whole, experiment.run_settings, not experiment.name)
+            results.retire_other_parts(connection, whole, list(by_part))
         provenance = {
-            "sources": sites.sources(connection, site.id),
+            "sources": site.source_ids or sites.sources(connection, site.id),
             "site_version": site.version,
-            "recipe": f"{recipe} {len(parts)}",
+            "recipe": f"{result_recipe(experiment, site, key)} {len(by_part)}",
+            "run_settings": experiment.run_settings,
         }
-        own = [fit_ids[fingerprint] for fingerprint in planned.folds]
-        results.retire_other_parts(connection, results.Key(site.study, site.id, *key, ""), parts)
-        for part in parts:
-            results.publish(
-                connection, results.Key(site.study, site.id, *key, part), run_id, own, **provenance
-            )
+        store = results.publish if is_current else results.add
+        result_ids = [
+            store(connection, replace(whole, part=part), run_id, own, **provenance)
+            for part, own in by_part.items()
+        ]
+        run_records.record_results(connection, run_id, whole.study, result_ids)

@@ -9,6 +9,7 @@ from nitlm.models import BASELINE, PRETRAINED_INPUTS
 from nitlm.protocols import labelled_days
 from nitlm.results.frames import view
 from nitlm.site import Site
+from nitlm.store.sites import StoredSite
 from nitlm.study.experiment import (
     FEWEST_DAYS,
     FEWEST_HOURS,
@@ -56,9 +57,11 @@ def deciding_protocols(experiment: Experiment, site: Site) -> list[str]:
     return ["frozen" if telling else "rolling"]
 
 
-def scores(experiment: Experiment, name: str, protocol: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def scores(
+    experiment: Experiment, stored: StoredSite, protocol: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The site's weekly scores, and those of them that the run may choose from."""
-    weekly = view("weekly_scores", site=name, protocol=protocol)
+    weekly = view("weekly_scores", study=stored.study, site=stored.name, protocol=protocol)
     any_inputs = experiment.inputs == SiteExperiment.model_fields["inputs"].default
     allowed = [
         model in experiment.models
@@ -74,23 +77,23 @@ def _takes_finetuned(experiment: Experiment, site: Site, protocol: str) -> bool:
     return stopped and protocol != "frozen" and "finetuned" in experiment.models
 
 
-def is_ranked(experiment: Experiment, name: str, site: Site, protocol: str) -> bool:
+def is_ranked(experiment: Experiment, stored: StoredSite, site: Site, protocol: str) -> bool:
     """Whether a backtest has compared any model that could be chosen with `lookup`."""
-    weekly, allowed = scores(experiment, name, protocol)
+    weekly, allowed = scores(experiment, stored, protocol)
     wanted = set(experiment.models) - {BASELINE} or {BASELINE}
     if _takes_finetuned(experiment, site, protocol):
         wanted = {"finetuned"}
     return BASELINE in set(weekly["model"]) and bool(wanted & set(allowed["model"]))
 
 
-def choose(experiment: Experiment, name: str, site: Site) -> tuple[str, str, pd.DataFrame]:
+def choose(experiment: Experiment, stored: StoredSite, site: Site) -> tuple[str, str, pd.DataFrame]:
     """The model, its input set, and the verdicts on it, of which an unranked one has none."""
     if model := _unranked(experiment, site):
         offered = sorted(experiment.inputs_of(model), key=PRETRAINED_INPUTS.index)
         has_weather = not site.hours.filter(INPUT_SETS["weather"].if_present).empty
         return model, offered[-1 if has_weather or model == "pretrained" else 0], pd.DataFrame()
     [protocol] = deciding_protocols(experiment, site)
-    weekly, allowed = scores(experiment, name, protocol)
+    weekly, allowed = scores(experiment, stored, protocol)
     if _takes_finetuned(experiment, site, protocol):
         allowed = allowed[allowed["model"] == "finetuned"]
     best = best_method(allowed)

@@ -1,18 +1,25 @@
-"""Inboxes: a folder for each site, into which new exports are dropped."""
+"""Inboxes: a folder for each site, into which new exports are dropped.
+
+Of the files that read an hour, the one that arrived last decides it, whether it was dropped here
+or imported by hand. So the order in which they are imported does not matter.
+"""
 
 import hashlib
 import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import select
-
-from nitlm.errors import InputError
+from nitlm.errors import InputError, suggest
 from nitlm.home import home
-from nitlm.measured.importing import import_file
+from nitlm.measured.importing import Arrival, import_file
+from nitlm.output import SPLIT
 from nitlm.results.frames import all_sites
-from nitlm.store import sites, tables
+from nitlm.store import alerts, sites, tables, uploads
 from nitlm.store.database import reading, writing
-from nitlm.store.rows import insert
 from nitlm.study.experiment import MEASURED
 
 # Hidden files, a spreadsheet's lock files and downloads in progress.
@@ -27,33 +34,138 @@ def weekly_sites() -> list[str]:
     return list(all_sites(tables.site.c.study == MEASURED).index)
 
 
-def import_inbox(name: str) -> None:
-    """Import each file not imported before, oldest first, and leave it where it is.
+@dataclass(frozen=True)
+class _File:
+    """A row of `inbox_file`."""
 
-    A bad file stops no other, and is tried again the next time.
+    sha256: str
+    modified_ns: int
+    arrived_s: float
+    is_done: bool = False
+
+
+def import_inbox(run_id: int, name: str) -> None:
+    """Import each file that is new or has changed, and leave it where it is.
+
+    What was skipped or replaced becomes an alert. A bad file stops no other, and is tried again
+    the next time.
     """
     with reading() as connection:
         site_id = sites.get(connection, name).id
-        seen = set(
-            connection.scalars(select(tables.inbox_file.c.sha256).filter_by(site_id=site_id))
-        )
+        known = uploads.inbox_files(connection, site_id)
     # Matched against what exists, so that no site's name can lead outside the inbox.
-    files = [
-        path for path in inbox_root().glob("*/*") if path.parent.name == name and path.is_file()
+    folders = [path for path in _entries(inbox_root()) if path.name == name and path.is_dir()]
+    entries = [path for folder in folders for path in _entries(folder)]
+    gone = [row for row in known.values() if row.name not in {_name(path) for path in entries}]
+    files, faults, replaced = {}, [], list[str]()
+    skipped = [
+        f"{_name(path)}: files in a subfolder are not read; move them up"
+        for path in entries
+        if path.is_dir() and _holds_files(path)
     ]
-    faults = []
-    for path in sorted(files, key=lambda path: (path.stat().st_mtime, path.name)):
-        if any(map(path.match, _PASSED_OVER)):
-            continue
+    for path in (path for path in entries if not path.is_dir()):
         try:
-            with path.open("rb") as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-            if sha256 not in seen:
-                import_file(path, name)
-                with writing() as connection:
-                    record = insert(connection, tables.inbox_file).on_conflict_do_nothing()
-                    connection.execute(record, {"site_id": site_id, "sha256": sha256})
-        except (InputError, OSError) as error:
-            faults.append(str(error))
+            files[path] = _recognised(path, known, gone)
+        except OSError as error:
+            faults.append(f"{path}: {error.strerror}")
+
+    for path, file in sorted(files.items(), key=lambda item: _order(*item)):
+        before = known.get(_name(path))
+        if not file.is_done:
+            try:
+                file = _import(path, file, name, before, replaced, skipped)
+            except (InputError, OSError) as error:
+                faults.append(str(error))
+        if before is None or file != _File(*(getattr(before, key) for key in vars(file))):
+            with writing() as connection:
+                uploads.note_inbox_file(connection, site_id, _name(path), **vars(file))
+    with writing() as connection:
+        sites.get(connection, name, lock=True)
+        found = {"readings replaced": replaced, "file skipped": skipped + faults}
+        alerts.replace(connection, run_id, site_id, {k: "\n".join(v) for k, v in found.items()})
     if faults:
         raise InputError("\n".join(faults))
+
+
+def _import(
+    path: Path, file: _File, site: str, before: Any, replaced: list[str], skipped: list[str]
+) -> _File:
+    """Import the file, add to the two lists what there is to report, and return its new state.
+
+    `before` is the row of the file that last had its name, if any had.
+    """
+    is_update = before is not None
+    is_repeat = is_update and before.is_done and before.sha256 == file.sha256
+    with reading() as connection:
+        site_id = sites.get(connection, site).id
+        if not is_repeat and uploads.imported_since(
+            connection, site_id, file.sha256, file.arrived_s
+        ):
+            return replace(file, is_done=True)
+    if SPLIT.is_ours(path):
+        skipped.append(f"{_name(path)}: it holds nitlm's own estimates, which are not labels")
+        return file
+    imported = import_file(path, site, arrival=Arrival(file.arrived_s, is_update))
+    replaced += [f"{_name(path)}: {sentence}" for sentence in imported.replacements]
+    skipped += [f"{_name(path)}: {sentence}" for sentence in imported.omissions]
+    return replace(file, is_done=not imported.is_unfinished)
+
+
+def _recognised(path: Path, known: Mapping[str, Any], gone: list[Any]) -> _File:
+    """The file, with the time at which its content first arrived under this or an earlier name."""
+    if not path.is_file():
+        raise FileNotFoundError(0, "it is not a file, or it is a link to nothing")
+    status = path.stat()
+    with path.open("rb") as content:
+        sha256 = hashlib.file_digest(content, "sha256").hexdigest()
+    # A copy may keep its original's time of modification, but never its time of change.
+    arrived_s = max(status.st_ctime, status.st_mtime if status.st_mtime < time.time() else 0)
+    file = _File(sha256, status.st_mtime_ns, arrived_s)
+    if before := known.get(_name(path)):
+        if before.sha256 != sha256:
+            return file
+        # Copied in again, it changes nothing. It is read once more, to say where it is outdated.
+        is_done = before.is_done and before.modified_ns == file.modified_ns
+        return replace(file, arrived_s=before.arrived_s, is_done=is_done)
+    for row in gone:
+        # A store from before revision 0004 knows only that the content had come by then.
+        is_as_old = row.modified_ns is None and status.st_mtime < row.arrived_s
+        if row.sha256 == sha256 and (row.modified_ns == file.modified_ns or is_as_old):
+            first_s = min(row.arrived_s, arrived_s)
+            return replace(file, arrived_s=first_s, is_done=row.is_done)
+    return file
+
+
+def _order(path: Path, file: _File) -> tuple[float, int, str]:
+    return file.arrived_s, file.modified_ns, path.name
+
+
+def note_stray_files(run_id: int) -> None:
+    """Raise an alert for whatever is in the inbox but in no site's folder."""
+    names, strays = weekly_sites(), []
+    for path in _entries(inbox_root()):
+        if not path.is_dir():
+            cause = "it is in no site's folder"
+        elif path.name not in names and _holds_files(path):
+            cause = f"there is no site '{_name(path)}'"
+            cause += f"; {hint}" if (hint := suggest(path.name, names)).endswith("?") else ""
+        else:
+            continue
+        strays.append((_name(path), f"{_name(path)} was not read: {cause}"))
+    with writing() as connection:
+        uploads.set_stray_files(connection, run_id, strays)
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    with suppress(FileNotFoundError):
+        yield from (p for p in sorted(folder.iterdir()) if not any(map(p.match, _PASSED_OVER)))
+
+
+def _holds_files(folder: Path) -> bool:
+    paths = (path for path in folder.rglob("*") if not any(map(path.match, _PASSED_OVER)))
+    return any(not path.is_dir() for path in paths)
+
+
+def _name(path: Path) -> str:
+    """A file's name as text that the store takes, whatever its bytes."""
+    return path.name.encode(errors="backslashreplace").decode()

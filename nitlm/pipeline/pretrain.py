@@ -13,11 +13,12 @@ import pandas as pd
 from safetensors import numpy as safetensors
 
 from nitlm.errors import InputError, NitlmError
-from nitlm.files import read_bytes, read_toml, replacing
+from nitlm.files import read_bytes, read_toml
 from nitlm.fingerprint import code_version, derive_seed, fingerprint
 from nitlm.home import home
 from nitlm.models.pretrained.drivers import Hours
 from nitlm.models.pretrained.weights import file_name
+from nitlm.output import WEIGHTS, check_target, replacing
 from nitlm.pipeline import Work
 from nitlm.pipeline.runs import about
 from nitlm.pretraining import districts
@@ -67,6 +68,8 @@ def weights_folder(folder: Path | None) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from None
+    for kind in TOTALS:
+        check_target(folder / file_name(kind), WEIGHTS)
     return folder
 
 
@@ -187,7 +190,7 @@ def save_weights(run_id: int, folder: Path) -> pd.DataFrame:
     contents = {kind: _stored(_keys(run_id, kind)[1]) for kind in TOTALS}
     scores: list[Any] = []
     for kind, content in contents.items():
-        with replacing(folder / file_name(kind)) as draft:
+        with replacing(folder / file_name(kind), WEIGHTS) as draft:
             draft.write_bytes(content)
         scores += json.loads(safetensors.load(content)["account"].tobytes())["scores"]
     return pd.DataFrame(scores)

@@ -1,14 +1,19 @@
 """Training a successor to a site's live model, and promoting it unless it is worse."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from nitlm import model_file
-from nitlm.models import MODELS
+from nitlm.models import MODELS, PRETRAINED_MODELS
 from nitlm.pipeline.retrain import store_model
+from nitlm.protocols import HISTORY, WEEK, Fold
+from nitlm.quality import mondays
+from nitlm.series import OTHER
 from nitlm.site import Site
+from nitlm.splitter import Splitter
 from nitlm.store import live_models, sites
 from nitlm.store.database import reading, writing
 from nitlm.store.sites import StoredSite
@@ -20,6 +25,28 @@ HELD_BACK_DAYS = 3
 TOLERANCE = 1.1
 
 
+def served_fold(hours: pd.DataFrame, monday: date, model: str) -> Fold:
+    """A week to estimate, with the earlier hours that a live model of this kind reads."""
+    start = pd.Timestamp(monday)
+    lead = HISTORY if model in PRETRAINED_MODELS else pd.Timedelta(days=8)
+    rows = hours[hours["day"].between(start - lead, start + WEEK, "left")]
+    rows = rows.assign(week=mondays(pd.DatetimeIndex(rows["day"])))
+    test = (rows["week"] == start).to_numpy()
+    return Fold(rows, np.zeros_like(test), test)
+
+
+def error_as_served(splitter: Splitter, site: Site, times: pd.Index, parts: list[str]) -> float:
+    """The mean error in these parts, kW, of what the model would serve for these hours."""
+    hours, errors_kw = site.hours_for(splitter.parts), []
+    for monday in mondays(pd.DatetimeIndex(hours.loc[times, "day"])).unique():
+        fold = served_fold(hours, monday.date(), splitter.model)
+        estimate = splitter.estimate(fold.hours, fold.test)
+        served = pd.DataFrame(estimate.parts_kw, fold.hours.index[fold.test], splitter.parts)
+        judged = served.index.intersection(times)
+        errors_kw.append(served.loc[judged, parts].fillna(0) - hours.loc[judged, parts])
+    return float(pd.concat(errors_kw).abs().to_numpy().mean())
+
+
 def challenge(
     run_id: int, experiment: Experiment, stored: StoredSite, site: Site, before: pd.Timestamp | None
 ) -> None:
@@ -29,7 +56,8 @@ def challenge(
     """
     with reading() as connection:
         live = live_models.live(connection, stored.id)
-        tried_until = live_models.listed(connection, [stored.name])["train_last_utc"].max()
+        trained_until = live_models.listed(connection, [stored.name])["train_last_utc"]
+    tried_until = trained_until[trained_until <= pd.Timestamp.now("UTC")].max()
     if before is not None:
         site = replace(site, readings=site.readings[site.readings.index < before])
     if not site.is_metered:
@@ -45,12 +73,15 @@ def challenge(
     note, incumbent = None, model_file.loads(live["content"])
     held = fold.train & (fold.hours.index > live["train_last_utc"])
     held &= fold.hours["day"].isin(fold.hours["day"][held].unique()[-HELD_BACK_DAYS:]).to_numpy()
-    if incumbent.parts == list(method.parts) and (fold.train & ~held).any():
+    # With other sub-meters, the two would not be estimating the same thing.
+    is_rival = {*incumbent.parts, OTHER} == {*method.parts, OTHER}
+    if is_rival and held.any() and (fold.train & ~held).any():
         without_them = replace(fold, train=fold.train & ~held, test=held)
         trial = train(replace(method, intervals=False), [without_them])[0]
-        actual_kw = fold.hours[list(method.parts)].to_numpy()[held]
+        parts = [part for part in method.parts if part in incumbent.parts]
         ours, theirs = (
-            np.abs(each.split(fold.hours, held) - actual_kw).mean() for each in (trial, incumbent)
+            error_as_served(each, site, fold.hours.index[held], parts)
+            for each in (trial, incumbent)
         )
         if ours > TOLERANCE * theirs:
             note = f"worse on held-back days: {ours:.3g} kW off, against {theirs:.3g}"

@@ -6,15 +6,17 @@ what that content is made from instead. Several recipes may lead to one piece of
 
 import json
 
+from sqlalchemy import Connection
+
 from nitlm.fingerprint import fingerprint
 from nitlm.models import MODELS
 from nitlm.pipeline.runs import load_run, load_study, versions
 from nitlm.simulation import energyplus
-from nitlm.store import products, results, runs, sites, tables
-from nitlm.store.database import reading
+from nitlm.store import products, results, run_records, runs, sites, tables
+from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
 from nitlm.store.sites import StoredSite
-from nitlm.study.experiment import Experiment, SiteExperiment
+from nitlm.study.experiment import GENERAL, SiteExperiment
 from nitlm.study.schema import Study
 
 Backtest = tuple[str, str, str]
@@ -44,7 +46,6 @@ def simulated(run_id: int, simulation: str, year: int) -> dict[str, int] | None:
 
 
 def result_recipe(experiment: Study | SiteExperiment, site: StoredSite, key: Backtest) -> str:
-    general = set(Experiment.model_fields) - {"models", "inputs", "protocols"}
     own: list[object] = []
     if isinstance(experiment, Study):
         building = experiment.sites[site.name].building
@@ -53,21 +54,33 @@ def result_recipe(experiment: Study | SiteExperiment, site: StoredSite, key: Bac
         from nitlm.models.pretrained import weights
 
         own.append(weights.sha256(site.details.kind or "electricity"))
-    return fingerprint(site.version, key, experiment.model_dump(include=general), own, versions())
+    return fingerprint(site.version, key, experiment.model_dump(include=GENERAL), own, versions())
 
 
-def scored(run_id: int, names: list[str], key: Backtest) -> dict[str, int]:
-    """The sites whose current result is the one that this run asks for, and its count of fits."""
-    experiment = load_run(run_id)
-    with reading() as connection:
-        found = filter(None, (sites.find(connection, name) for name in names))
-        counts = {
-            site.name: results.fits_by_recipe(
-                connection, site.id, result_recipe(experiment, site, key)
-            )
-            for site in found
-        }
-    return {name: count for name, count in counts.items() if count}
+def _current(
+    connection: Connection, experiment: Study | SiteExperiment, site: StoredSite, key: Backtest
+) -> dict[int, int]:
+    recipe = result_recipe(experiment, site, key)
+    return results.by_recipe(connection, experiment.name or site.study, site.id, recipe)
+
+
+def reuse_results(run_id: int, names: list[str], key: Backtest) -> dict[str, int]:
+    """Record as the run's own the current results that are just what it asks for.
+
+    Return the count of fits for each site that has such results.
+    """
+    experiment, counts = load_run(run_id), {}
+    for name in names:
+        with writing() as connection:
+            if not sites.find(connection, name, lock=True):
+                continue
+            site = run_records.site_of(connection, run_id, name)
+            if found := _current(connection, experiment, site, key):
+                run_records.claim_site(connection, run_id, site)
+                study = experiment.name or site.study
+                run_records.record_results(connection, run_id, study, list(found))
+                counts[name] = max(found.values())
+    return counts
 
 
 def is_stored(run_id: int) -> bool:
@@ -79,7 +92,8 @@ def is_stored(run_id: int) -> bool:
             for plan in plans:
                 site = sites.find(connection, plan.name)
                 held = site and set(sites.sources(connection, site.id))
-                if held != {year and year[plan.name] for year in years}:
+                if not site or held != {year and year[plan.name] for year in years}:
                     return False
-    names = list(study.sites)
-    return all(len(scored(run_id, names, key)) == len(names) for key in study.backtests)
+                if not all(_current(connection, study, site, key) for key in study.backtests):
+                    return False
+    return True

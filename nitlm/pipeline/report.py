@@ -1,73 +1,108 @@
-"""The report that ends a sweep."""
+"""The report that ends a run. It shows that run's sites and results, and nothing else."""
 
 import gzip
 import re
 from pathlib import Path
 from secrets import token_urlsafe
-from uuid import uuid4
 
-from sqlalchemy import select
-
-from nitlm.files import replacing
 from nitlm.fingerprint import fingerprint
 from nitlm.home import home
+from nitlm.output import REPORT, replacing
 from nitlm.pipeline.runs import versions
 from nitlm.report import render
 from nitlm.results import Results
-from nitlm.results.frames import scored_sites
-from nitlm.store import tables
+from nitlm.store import reports, run_records, sites
 from nitlm.store.database import reading, writing
-from nitlm.store.rows import insert
 from nitlm.study.experiment import MEASURED
 
 
-def report_path(study: str) -> Path:
-    """A name that is not safe as a file's is tidied, and a hash keeps it apart from others."""
+def publish_report(run_id: int) -> str | None:
+    """Store the run's report, if it has anything to show, and return the token of its link.
+
+    It goes in the store, where a server or a command on any host can get it.
+    """
+    results = Results.of_run(run_id)
+    if results.sites.empty:
+        return None
+    # A sweep that changes nothing keeps its report. A measured site's shows more that may change.
+    recipe = fingerprint(
+        results.leaderboard.to_csv(),
+        results.failures.to_csv(),
+        versions(),
+        run_id if MEASURED in set(results.sites["study"]) else None,
+    )
+    with writing() as connection:
+        if found := reports.find(connection, recipe=recipe):
+            token = str(found.token)
+        else:
+            study, token = results.runs["study"][run_id], token_urlsafe()
+            reports.add(connection, token=token, study=study, run_id=run_id, recipe=recipe)
+    stored_report(token)
+    return token
+
+
+def stored_report(token: str) -> bytes | None:
+    """A report's gzipped HTML. One that was emptied is made again from what is left of its run."""
+    while True:
+        with reading() as connection:
+            row = reports.find(connection, token=token)
+            if row is None or row.gzipped is not None or row.run_id is None:
+                return None if row is None else row.gzipped
+            shown = run_records.site_names(connection, row.run_id)
+        results = Results.of_run(row.run_id)
+        if results.sites.empty:
+            return None
+        gzipped = gzip.compress(render(results).encode(), compresslevel=3)
+        with writing() as connection:
+            # A site may have been removed while the report was being drawn.
+            if run_records.site_names(connection, row.run_id, lock=True) == shown:
+                reports.fill(connection, token, gzipped)
+
+
+def report_path(study: str, run_id: int | None = None) -> Path:
+    """The file of a run's report, or with no run, of the study's latest.
+
+    A name that is not safe as a file's is tidied, and a hash keeps it apart from others.
+    """
     stem = re.sub(r"[^a-z0-9_-]+", "-", study.lower()).strip("-")
     if stem != study:
         stem = f"{stem}-{fingerprint(study)[:6]}".lstrip("-")
-    return home() / "reports" / f"{stem}.html"
+    return home() / "reports" / f"{stem}{f'.run-{run_id}' if run_id else ''}.html"
 
 
-def publish_report(names: list[str], title: str) -> str | None:
-    """Store a report on these sites and the rest of the study `title`, if they have results.
-
-    It goes in the store, where a server or a command on any host can get it. Return its token.
-    """
-    sites = scored_sites()
-    sites = sites[sites.index.isin(names) | (sites["study"] == title)]
-    if sites.empty:
+def save_report(run_id: int) -> Path | None:
+    """Write a sweep's report into the home folder, and return the file that is its alone."""
+    if (token := publish_report(run_id)) is None:
         return None
-    results = Results(sites)
-    # A study's report stands while its results do. A measured site's shows more that may change.
-    recipe = uuid4().hex
-    if MEASURED not in set(sites["study"]):
-        recipe = fingerprint(results.leaderboard.to_csv(), results.failures.to_csv(), versions())
     with reading() as connection:
-        token = connection.scalar(
-            select(tables.report.c.token).filter_by(study=title, recipe=recipe)
-        )
-    if token:
-        return str(token)
-    values = {"gzipped": gzip.compress(render(results).encode(), compresslevel=3), "recipe": recipe}
-    with writing() as connection:
-        statement = insert(connection, tables.report).values(
-            study=title, token=token_urlsafe(), **values
-        )
-        upsert = statement.on_conflict_do_update(index_elements=["study"], set_=values)
-        return str(connection.scalar(upsert.returning(tables.report.c.token)))
-
-
-def stored_report(**key: str) -> bytes | None:
-    """A report's gzipped HTML, by its `study` or its `token`."""
-    with reading() as connection:
-        found: bytes | None = connection.scalar(select(tables.report.c.gzipped).filter_by(**key))
-    return found
-
-
-def save_report(study: str) -> Path:
-    path = report_path(study)
+        row = reports.find(connection, token=token)
+    assert row
+    path = report_path(row.study, row.run_id)
     path.parent.mkdir(exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(gzip.decompress(stored_report(study=study) or b""))
+    _write(token, path, report_path(row.study))
     return path
+
+
+def remove_site(name: str) -> None:
+    """Delete a site, and take it out of every stored report and of the files of those."""
+    with writing() as connection:
+        stored = sites.get(connection, name, lock=True)
+        emptied = reports.empty_those_of(connection, stored.id)
+        sites.remove(connection, stored)
+        studies = {stored.study, *(row.study for row in emptied)}
+        latest = {study: reports.find(connection, study=study) for study in studies}
+    files = {report_path(row.study, row.run_id): row.token for row in emptied}
+    files |= {report_path(study): row and row.token for study, row in latest.items()}
+    for path, token in files.items():
+        if path.is_file() and REPORT.is_ours(path):
+            path.unlink()
+            if token:
+                _write(token, path)
+
+
+def _write(token: str, *paths: Path) -> None:
+    if gzipped := stored_report(token):
+        html = gzip.decompress(gzipped)
+        for path in paths:
+            with replacing(path, REPORT) as draft:
+                draft.write_bytes(html)

@@ -19,17 +19,17 @@ from nitlm.training import Method, train
 
 def unranked_protocols(run_id: int, name: str) -> list[str]:
     """The backtests that must be run before the site's model can be chosen."""
-    experiment, (_, site) = load_run(run_id), load_site(name)
+    experiment, (stored, site) = load_run(run_id), load_site(name)
     if not site.is_metered:
         return ["rolling"]  # Which fails, and says why.
     protocols = choice.deciding_protocols(experiment, site)
-    return [each for each in protocols if not choice.is_ranked(experiment, name, site, each)]
+    return [each for each in protocols if not choice.is_ranked(experiment, stored, site, each)]
 
 
 def retrain_site(run_id: int, name: str) -> Work:
     """Train the model that suits the site on its latest labelled days, and make it the live one."""
     experiment, (stored, site) = load_run(run_id), load_site(name)
-    model, inputs, verdicts = choice.choose(experiment, name, site)
+    model, inputs, verdicts = choice.choose(experiment, stored, site)
     method, fold = experiment.live(site, model, inputs)
     judged = json.loads(verdicts.to_json(orient="records"))
     model_id, is_new = store_model(run_id, stored, method, fold, judged)

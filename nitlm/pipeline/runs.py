@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
+from nitlm.errors import InputError
 from nitlm.fingerprint import code_version
 from nitlm.simulation import energyplus
-from nitlm.store import runs, sites, tables
+from nitlm.store import results, run_records, runs, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.study.experiment import MEASURED, Experiment, SiteExperiment
 from nitlm.study.load import CheckedStudy
@@ -49,6 +50,8 @@ def start_sweep(checked: CheckedStudy) -> int:
         for (name, _), inputs in checked.inputs.items()
     }
     with writing() as connection:
+        if results.has_variant(connection, study.name):
+            raise InputError(f"a backtest is called '{study.name}' already; give another --name")
         sites.retire_other_sites(connection, study.name, checked.all_sites)
         described = about(study, EnergyPlus=energyplus.version())
         run_id = runs.start_run(connection, study=study.name, weather=stations, **described)
@@ -77,9 +80,22 @@ def start_sweep(checked: CheckedStudy) -> int:
 
 def start_on_sites(experiment: SiteExperiment) -> int:
     with writing() as connection:
-        studies = {sites.get(connection, name).study for name in experiment.sites}
+        stored = [sites.get(connection, name) for name in experiment.sites]
+        if experiment.name in {MEASURED, *sites.studies(connection)}:
+            raise InputError(f"--name: '{experiment.name}' is a study already; give another name")
+        studies = {experiment.name or site.study for site in stored}
         study = studies.pop() if len(studies) == 1 else MEASURED
-        return runs.start_run(connection, study=study, weather={}, **about(experiment))
+        run_id = runs.start_run(connection, study=study, weather={}, **about(experiment))
+        for site in stored:
+            if not site.is_measured:  # A sweep may replace its readings while this run goes on.
+                run_records.record_site(connection, run_id, site.id)
+    return run_id
+
+
+def record_current(run_id: int, name: str) -> None:
+    with writing() as connection:
+        if sites.find(connection, name):
+            run_records.record_current(connection, run_id, name)
 
 
 def load_run(run_id: int) -> Study | SiteExperiment:
@@ -112,6 +128,18 @@ def failures(run_id: int) -> list[tuple[str, str, str]]:
 def finish_run(run_id: int, status: runs.Status) -> None:
     with writing() as connection:
         runs.finish_run(connection, run_id, status)
+
+
+def fail_unless_begun(run_id: int) -> None:
+    """A flow says itself how it ended. One that never began cannot."""
+    with writing() as connection:
+        if not runs.progress(connection, run_id):
+            runs.finish_run(connection, run_id, "failed")
+
+
+def keep_alive(run_id: int) -> None:
+    with writing() as connection:
+        runs.keep_alive(connection, run_id)
 
 
 def store_identity() -> str:

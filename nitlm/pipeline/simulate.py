@@ -11,7 +11,7 @@ from nitlm.simulation import energyplus
 from nitlm.simulation.job import Job
 from nitlm.simulation.plan import Inputs, plan_jobs
 from nitlm.simulation.weather import Weather, read_epw
-from nitlm.store import products, runs, sites, tables
+from nitlm.store import products, run_records, runs, sites, tables
 from nitlm.store.database import reading, writing
 from nitlm.store.rows import stored_ids
 from nitlm.study.office import Floor
@@ -71,7 +71,10 @@ def _weather(sha256: str) -> Weather:
 
 
 def assemble_site(run_id: int, name: str, source_ids: list[int]) -> None:
-    """Make these sources the site's readings."""
+    """Record these sources as the run's readings of the site.
+
+    They become its current readings too, unless a later sweep has been there first.
+    """
     study = load_study(run_id)
     plan = study.sites[name]
     details = SiteDetails(
@@ -84,16 +87,18 @@ def assemble_site(run_id: int, name: str, source_ids: list[int]) -> None:
     if isinstance(plan.floor, Floor):
         pattern = "logged" if plan.floor.hvac_log else plan.floor.pattern
     with writing() as connection:
-        site_id = sites.save(
-            connection,
-            name,
-            details,
-            study=study.name,
-            version=sites.version_of(connection, source_ids, details),
-            building=plan.building.name,
-            floor=plan.floor and plan.floor.level,
-            pattern=pattern,
-            station="; ".join(sites.stations(connection, source_ids)),
+        site_id = sites.create(connection, name, study.name, details).id
+        columns = sites.described(details) | {
+            "version": sites.version_of(connection, source_ids, details),
+            "building": plan.building.name,
+            "floor": plan.floor and plan.floor.level,
+            "pattern": pattern,
+            "station": "; ".join(sites.stations(connection, source_ids)),
+        }
+        run_records.record_site(
+            connection, run_id, site_id, source_ids, sweep_settings=study.run_settings, **columns
         )
-        sites.set_sources(connection, site_id, source_ids)
-        sites.set_months(connection, site_id, details.timezone)
+        if not run_records.is_superseded(connection, run_id, site_id):
+            sites.update(connection, site_id, study=study.name, **columns)
+            sites.set_sources(connection, site_id, source_ids)
+            sites.set_months(connection, site_id, details.timezone)

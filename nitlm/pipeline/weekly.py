@@ -6,23 +6,27 @@ choice, and no estimate ever sees a label from its own week.
 """
 
 from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from nitlm import model_file
 from nitlm.backtest import evaluate
+from nitlm.errors import InputError, ModelError
 from nitlm.fingerprint import fingerprint
-from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS
+from nitlm.models import BASELINE, BASELINE_INPUTS
 from nitlm.pipeline import Work
-from nitlm.pipeline.alerts import raise_alerts
+from nitlm.pipeline.alerts import DECLINED, raise_alerts
 from nitlm.pipeline.backtest import load_site
 from nitlm.pipeline.choice import state_of_labels
-from nitlm.pipeline.promotion import challenge
+from nitlm.pipeline.promotion import challenge, served_fold
+from nitlm.pipeline.replacement import replace_if_unfit
 from nitlm.pipeline.runs import load_run
-from nitlm.protocols import HISTORY, WEEK, Fold
+from nitlm.protocols import Fold
+from nitlm.quality import mondays
+from nitlm.site import Site
 from nitlm.splitter import Splitter
 from nitlm.store import live_models, results, sites, tables
 from nitlm.store.database import reading, writing
@@ -46,96 +50,147 @@ def serve_weeks(run_id: int, name: str) -> Work:
     with reading() as connection:
         live = live_models.live(connection, stored.id)
         assigned = live_models.served_weeks(connection, stored.id)
-        first = live_models.listed(connection, [name])["train_last_utc"].min()
-    work = Work()
+    work, replacement = Work(), None
     if live and site.is_metered:
-        hours = site.hours.assign(
-            week=site.hours["day"] - pd.to_timedelta(site.hours["weekday"], "D")
-        )
-        for _, week in hours[hours.index > first].groupby("week"):
-            if (monday := week["week"].iloc[0].date()) not in assigned:
-                challenge(run_id, experiment, stored, site, before=week.index[0])
-                _assign(stored, monday, hours.index[hours["week"] == week["week"].iloc[0]][0])
-        work = _publish(run_id, stored, hours)
+        replacement = replace_if_unfit(run_id, experiment, stored, site)
+        with reading() as connection:
+            first = live_models.listed(connection, [name])["train_last_utc"].min()
+        weeks = _Weeks(run_id, stored, site)
+        for monday, start in weeks.starts.items():
+            if start > first and monday not in assigned:
+                challenge(run_id, experiment, stored, site, before=start)
+                weeks.assign(monday)
+        work = weeks.publish()
         challenge(run_id, experiment, stored, site, before=None)
-    raise_alerts(run_id, stored, site)
+    if declined := raise_alerts(run_id, stored, site, replacement)[DECLINED]:
+        raise InputError(declined)
     return work
 
 
-def _assign(stored: StoredSite, monday: date, start: pd.Timestamp) -> None:
-    """The live model or, if that has seen this week, the last promoted one that has not."""
-    with writing() as connection:
-        models = live_models.listed(connection, [stored.name])
-        unseen = models[
-            (models["train_last_utc"] < start) & (models["is_live"] | models["note"].isna())
-        ]
-        if len(unseen):
-            chosen = unseen.sort_values(["is_live", "train_last_utc"])["id"].iloc[-1]
-            live_models.assign_week(connection, stored.id, monday, int(chosen))
+@dataclass
+class _Weeks:
+    """A site's weeks, and the models that answer for them."""
 
+    run_id: int
+    stored: StoredSite
+    site: Site
+    done: int = 0
+    _splitters: dict[int, list[Splitter]] = field(default_factory=dict)
 
-def _publish(run_id: int, stored: StoredSite, hours: pd.DataFrame) -> Work:
-    """Estimate and score each assigned week whose readings have changed, beside `lookup`."""
+    def __post_init__(self) -> None:
+        hours = self.site.metered_hours
+        monday = mondays(pd.DatetimeIndex(hours["day"])).date
+        self.starts: dict[date, pd.Timestamp] = {
+            day: pd.Timestamp(hours.index[row])
+            for day, row in zip(*np.unique(monday, return_index=True), strict=True)
+        }
 
-    @cache
-    def splitters(model_id: int) -> list[Splitter]:
+    def assign(self, monday: date) -> int | None:
+        """The live model or, if that has seen this week, the last promoted one that has not."""
+        with writing() as connection:
+            models = live_models.listed(connection, [self.stored.name])
+            unseen = models[
+                (models["train_last_utc"] < self.starts[monday])
+                & (models["is_live"] | models["note"].isna())
+            ]
+            if unseen.empty:
+                return None
+            chosen = int(unseen.sort_values(["is_live", "train_last_utc", "id"])["id"].iloc[-1])
+            live_models.assign_week(connection, self.stored.id, monday, chosen)
+        return chosen
+
+    def publish(self) -> Work:
+        """Estimate and score each assigned week whose readings have changed, beside `lookup`."""
+        stored, fits = self.stored, defaultdict(list)
         with reading() as connection:
-            row = live_models.load(connection, model_id)
-        served = model_file.loads(row.content)
-        past = hours[
-            pd.Timestamp(row.train_first_utc, tz="UTC") : pd.Timestamp(row.train_last_utc, tz="UTC")
-        ]
-        labelled = past.reindex(columns=served.parts).notna().all(axis="columns").to_numpy()
-        if served.model in (BASELINE, "pretrained") or not labelled.any():
-            return [served]
-        lookup = Method(served.kind, tuple(served.parts), BASELINE, BASELINE_INPUTS)
-        return [served, *train(lookup, [Fold(past, labelled, np.zeros_like(labelled))])]
+            assigned = live_models.served_weeks(connection, stored.id)
+        for monday in (monday for monday in assigned if monday in self.starts):
+            for method, fit_id in self._served(monday, assigned[monday]).items():
+                fits[method].append(fit_id)
+        with writing() as connection:
+            if sites.get(connection, stored.name, lock=True).version == stored.version:
+                provenance = {
+                    "sources": sites.sources(connection, stored.id),
+                    "site_version": stored.version,
+                }
+                kept = [
+                    results.publish(
+                        connection,
+                        results.Key(stored.study, stored.id, results.LIVE, *method, part),
+                        self.run_id,
+                        own,
+                        **provenance,
+                    )
+                    for method, fit_ids in fits.items()
+                    for part, own in results.by_part(connection, fit_ids).items()
+                ]
+                results.retire_other_live(connection, stored.id, kept)
+        return Work(self.done, len(assigned) - self.done)
 
-    with reading() as connection:
-        assigned = live_models.served_weeks(connection, stored.id)
-        models = live_models.listed(connection, [stored.name]).set_index("id")
-    fits, done = defaultdict(list), 0
-    for monday, model_id in assigned.items():
-        start = pd.Timestamp(monday)
-        lead = HISTORY if MODELS[models["model"][model_id]].pretrained else pd.Timedelta(days=8)
-        rows = hours[hours["day"].between(start - lead, start + WEEK, "left")]
-        test = (rows["week"] == start).to_numpy()
-        if not test.any():
-            continue
-        fold = Fold(rows, np.zeros_like(test), test)
-        known = rows.drop(columns=["day", "week"]).astype(float).dropna(axis="columns", how="all")
+    def _served(self, monday: date, model_id: int | None) -> dict[tuple[str, str], int]:
+        """The week's fits. If its model cannot run any more, it keeps what was served."""
+        while model_id is not None:
+            try:
+                return self._fits(monday, model_id)
+            except ModelError as error:
+                with writing() as connection:
+                    fits = results.served_fits(connection, self.stored.id)
+                    last = fits["last_utc"].dt.tz_convert(self.site.timezone).dt.tz_localize(None)
+                    own = fits[mondays(pd.DatetimeIndex(last).normalize()) == pd.Timestamp(monday)]
+                    if len(own):
+                        return {(r["model"], r["inputs"]): r["id"] for r in own.to_dict("records")}
+                    if live_models.live(connection, self.stored.id)["id"] == model_id:
+                        raise  # It was rolled back to meanwhile; the next run replaces it.
+                    live_models.set_aside(connection, model_id, f"replaced: {error}")
+                    live_models.unassign_week(connection, self.stored.id, monday)
+                model_id = self.assign(monday)
+        return {}
+
+    def _fits(self, monday: date, model_id: int) -> dict[tuple[str, str], int]:
+        with reading() as connection:
+            model, inputs = live_models.method(connection, model_id)
+        fold = served_fold(self.site.metered_hours, monday, model)
+        known = fold.hours.drop(columns=["day", "week"]).astype(float).dropna(axis=1, how="all")
         week = fingerprint(
-            stored.name,
+            self.stored.name,
             model_id,
             fold.layout,
             list(known),
             known.fillna(np.inf).to_numpy().tobytes(),
         )
         with reading() as connection:
-            stored_fits = stored_ids(connection, tables.fit, [f"{week} {n}" for n in range(2)])
-        if not stored_fits:
-            done += 1
+            ids = stored_ids(connection, tables.fit, [f"{week} {n}" for n in range(2)])
+        if not ids:
+            splitters = self._load(model_id)
+            labels = self.site.hours_for(splitters[0].parts).reindex(fold.hours.index)
+            fold = replace(fold, hours=labels.assign(week=fold.hours["week"]))
             outcomes = {
                 f"{week} {n}": evaluate(fold, each, {"live_model": model_id}, 0, "cpu")
-                for n, each in enumerate(splitters(model_id))
+                for n, each in enumerate(splitters)
             }
             with writing() as connection:
-                stored_fits = results.store_fits(connection, run_id, outcomes)
-        methods = [
-            tuple(models.loc[[model_id], ["model", "inputs"]].iloc[0]),
-            (BASELINE, BASELINE_INPUTS),
-        ]
-        for method, name in zip(methods, sorted(stored_fits), strict=False):
-            fits[method].append(stored_fits[name])
+                ids = results.store_fits(connection, self.run_id, outcomes)
+            self.done += 1
+        methods = [(model, inputs), (BASELINE, BASELINE_INPUTS)]
+        return {method: ids[name] for method, name in zip(methods, sorted(ids), strict=False)}
 
-    with writing() as connection:
-        if sites.get(connection, stored.name, lock=True).version == stored.version:
-            provenance = {
-                "sources": sites.sources(connection, stored.id),
-                "site_version": stored.version,
-            }
-            for (model, inputs), fit_ids in fits.items():
-                for part in results.parts_of(connection, fit_ids):
-                    key = results.Key(stored.study, stored.id, results.LIVE, model, inputs, part)
-                    results.publish(connection, key, run_id, fit_ids, **provenance)
-    return Work(done, len(assigned) - done)
+    def _load(self, model_id: int) -> list[Splitter]:
+        """The model and, where it has labels, a `lookup` of the same ones."""
+        if model_id not in self._splitters:
+            with reading() as connection:
+                row = live_models.load(connection, model_id)
+            served = model_file.loads(row.content)
+            if served.conversion or served.kind != self.site.kind:
+                raise ModelError(served.conversion or f"it splits {served.kind}")
+            first, last = (
+                pd.Timestamp(time, tz="UTC") for time in (row.train_first_utc, row.train_last_utc)
+            )
+            past = self.site.hours_for(served.parts)[first:last]
+            past = past.assign(week=mondays(pd.DatetimeIndex(past["day"])))
+            labelled = past.reindex(columns=served.parts).notna().all(axis="columns").to_numpy()
+            self._splitters[model_id] = [served]
+            if served.model not in (BASELINE, "pretrained") and labelled.any():
+                lookup = Method(served.kind, tuple(served.parts), BASELINE, BASELINE_INPUTS)
+                fold = Fold(past, labelled, np.zeros_like(labelled))
+                self._splitters[model_id] += train(lookup, [fold])
+        return self._splitters[model_id]

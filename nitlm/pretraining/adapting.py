@@ -46,7 +46,7 @@ def campaign(network: Network, sample: Episode, draw: Draws) -> list[Stretch]:
         seen = features[start:high]
         rows = (np.arange(start, high) >= low) & (seen["total_kw"].to_numpy() > 0)
         if rows.sum() >= 12:
-            answer, _ = survey(network, None, seen, rows)
+            answer, *_ = survey(network, None, seen, rows)
             errors = (parts_kw[start:high][rows] - answer.parts_kw) / unit_kw
             stretches.append((points(seen, rows, answer, unit_kw), torch.tensor(errors).float()))
         elif not stretches:

@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from datetime import date, datetime, time, timedelta
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import charset_normalizer
 import pandas as pd
@@ -24,11 +25,20 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "la
 SEPARATORS = ["\t", ";", "|", ",", " "]
 
 
-def read_cells(path: Path, sheet: str | None, encoding: str | None) -> tuple[pd.DataFrame, bool]:
-    """The cells by line number, and whether `1.234` is sure to have a decimal point.
+class Grid(NamedTuple):
+    """`cells` are by line number. Parquet keeps its headers and types, and any other format gives
+    text in numbered columns.
 
-    Parquet keeps its headers and types. Any other format gives text, in numbered columns.
+    `decimal_point` says whether `1.234` is sure to have one. `ends_line` says of a text file
+    whether its last line ends with a line break.
     """
+
+    cells: pd.DataFrame
+    decimal_point: bool = True
+    ends_line: bool | None = None
+
+
+def read_cells(path: Path, sheet: str | None, encoding: str | None) -> Grid:
     try:
         _within_limit(path.stat().st_size)
         return _parse(path.read_bytes(), sheet, encoding)
@@ -43,19 +53,17 @@ def _within_limit(size: int) -> None:
         raise InputError(f"it is {size / 2**30:.1f} GiB unpacked; the limit is 2 GiB, so split it")
 
 
-def _parse(
-    content: bytes, sheet: str | None, encoding: str | None, in_zip: bool = False
-) -> tuple[pd.DataFrame, bool]:
+def _parse(content: bytes, sheet: str | None, encoding: str | None, in_zip: bool = False) -> Grid:
     if content.startswith(b"PAR1"):
-        return _parquet(content), True
+        return Grid(_parquet(content))
     if content.startswith(b"\xd0\xcf\x11\xe0"):  # An .xls workbook.
-        return _workbook(content, sheet), True
+        return Grid(_workbook(content, sheet))
     if not content.startswith(b"PK\x03\x04"):
         return _text(content, encoding)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         _within_limit(sum(member.file_size for member in archive.infolist()))
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return _workbook(content, sheet), True
+            return Grid(_workbook(content, sheet))
         if in_zip:
             raise InputError("it holds another zip; unpack it first")
         names = [name for name in archive.namelist() if not name.endswith("/")]
@@ -111,7 +119,7 @@ def _as_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _text(content: bytes, encoding: str | None) -> tuple[pd.DataFrame, bool]:
+def _text(content: bytes, encoding: str | None) -> Grid:
     found = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else ENCODINGS,
@@ -151,7 +159,7 @@ def _text(content: bytes, encoding: str | None) -> tuple[pd.DataFrame, bool]:
     if ragged:
         others = pd.DataFrame([row[: 2 * width + 50] for row in ragged.values()], list(ragged))
         grid = pd.concat([grid, others.astype("str")]).sort_index().fillna("")
-    return grid, separator == ","
+    return Grid(grid, separator == ",", text[-1000:].rstrip(" \t").endswith(("\n", "\r")))
 
 
 def _separator(lines: list[str]) -> str:

@@ -27,6 +27,7 @@ class Table:
     name: str
     cells: pd.DataFrame
     decimal_point: bool = True
+    ends_line: bool | None = None
 
     @property
     def layout(self) -> str:
@@ -50,9 +51,10 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         return Table("the DataFrame", _typed(source))
     with naming(source):
-        grid, decimal_point = read_cells(Path(source).expanduser(), sheet, encoding)
+        grid, decimal_point, ends_line = read_cells(Path(source).expanduser(), sheet, encoding)
         numbered = pd.api.types.is_integer_dtype(grid.columns)
-        return Table(str(source), _under_header(grid) if numbered else _typed(grid), decimal_point)
+        cells = _under_header(grid) if numbered else _typed(grid)
+        return Table(str(source), cells, decimal_point, ends_line)
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:

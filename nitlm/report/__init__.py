@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,29 +9,26 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from nitlm.files import replacing
+from nitlm.output import REPORT, replacing
 from nitlm.report import figures, style
 from nitlm.report.chapter import chapter
 from nitlm.report.split import split_page
 from nitlm.results import Results
 from nitlm.results.split import Split
 from nitlm.series import PARTS, parts_among
-from nitlm.study.experiment import MEASURED
 
 
 def write_report(results: Results, path: str | Path) -> None:
-    with replacing(Path(path)) as draft:
+    with replacing(Path(path), REPORT) as draft:
         draft.write_text(render(results), encoding="utf-8")
 
 
 def render(results: Results) -> str:
     """A chapter for each study or measured site; a site with no scores gets its split alone."""
-    is_scored = results.sites.index.isin(results.leaderboard["site"])
-    sites = results.sites[is_scored]
-    titles = sites["study"].mask(sites["study"] == MEASURED, sites.index.to_series())
-    groups = sites.groupby([titles, "study", "kind"], sort=False)
-    chapters = [chapter(Results(sites)) for _, sites in groups]
-    splits = [results.site(name).served() for name in results.sites.index[~is_scored]]
+    groups = results.groups()
+    chapters = [chapter(group) for group in groups if len(group.leaderboard)]
+    unscored = results.sites.index[~results.sites.index.isin(results.leaderboard["site"])]
+    splits = list(filter(None, (results.site(name).served() for name in unscored)))
     parts = parts_among("electricity", results.leaderboard["part"]) + PARTS["cooling"]
     return _page(
         titles=[each.title for each in chapters] + [split.name for split in splits],
@@ -68,8 +66,9 @@ def _page(**content: object) -> str:
 
 
 def _comparisons(results: Results) -> list[pd.DataFrame]:
-    """Side by side, each set of studies that have a building in common."""
-    sites = results.sites
-    families = dict.fromkeys(frozenset(rows["study"]) for _, rows in sites.groupby("building"))
-    tables = [Results(sites[sites["study"].isin(f)]).variants for f in families if len(f) > 1]
+    """Side by side, each set of studies that have a building or an imported site in common."""
+    board = results.leaderboard
+    by_building = board.groupby(board["building"].fillna(board["site"]))["study"]
+    families = dict.fromkeys(tuple(sorted(set(studies))) for _, studies in by_building)
+    tables = [replace(results, studies=family).variants for family in families if len(family) > 1]
     return [table for table in tables if len(table)]

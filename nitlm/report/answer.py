@@ -3,10 +3,13 @@
 import pandas as pd
 
 from nitlm.models import BASELINE
+from nitlm.report.site import SitePage
 from nitlm.report.style import INPUT_NAMES, MODEL_NAMES, part_name
 from nitlm.results import Results
 from nitlm.results.site import REMAINDER
-from nitlm.series import parts_among
+from nitlm.results.split import Split, extent
+from nitlm.series import TOTALS, parts_among
+from nitlm.study.experiment import MEASURED
 from nitlm.verdicts import READS, TIMETABLE, UNRELIABLE
 
 
@@ -18,19 +21,65 @@ def listed(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
-def made_of(results: Results, energy_kwh: "pd.Series[float]", source: str, count: int) -> str:
-    """`energy_kwh` holds each part's energy over the hours of the first `count` sites."""
-    kind = results.sites["kind"].iloc[0]
-    where = "this site" if count == 1 else f"these {count} sites"
-    if count < len(results.sites):
-        where = f"the first {count} of these {len(results.sites)} sites"
+def mwh(kwh: float) -> str:
+    return f"{kwh / 1000:,.{int(kwh < 100_000)}f} MWh"
+
+
+def made_of(results: Results, pages: list[SitePage]) -> list[str]:
+    """What the meter read, and what its parts were: as measured, and elsewhere as estimated."""
+    kind, count = results.sites["kind"].iloc[0], len(pages)
+    energy_kwh = pd.DataFrame([page.energy_kwh for page in pages]).sum()
+    if results.sites["study"].iloc[0] != MEASURED:
+        where = "this site" if count == 1 else f"these {count} sites"
+        if count < len(results.sites):
+            where = f"the first {count} of these {len(results.sites)} sites"
+        return [_shares(f"The {mwh(energy_kwh.sum())} of {kind} simulated at {where} ", energy_kwh)]
+
+    [page] = pages
+    meter_kw, labelled = page.meter_kw, page.labelled
+    sentences = [f"The {kind} meter read {mwh(meter_kw.sum())} over {extent(meter_kw.index)}."]
+    if len(labelled) == len(meter_kw):
+        sentences.append(_shares("That ", energy_kwh))
+    elif len(labelled):
+        sentences.append(
+            _shares(
+                f"Its parts were measured over {extent(labelled)}. "
+                f"The {mwh(meter_kw[labelled].sum())} of those hours ",
+                energy_kwh,
+            )
+        )
+        rest = f"The other {mwh(meter_kw.drop(labelled).sum())}"
+        if page.rest is None or page.rest.estimated.empty:
+            advice = "" if page.rest else "; `nitlm retrain` makes a model that does"
+            sentences.append(f"{rest} is not split{advice}.")
+        else:
+            split_kwh = page.rest.estimated[TOTALS[kind]].sum()
+            if len(page.rest.estimated) < len(page.rest.table):
+                rest = f"Of the other {mwh(meter_kw.drop(labelled).sum())}, {mwh(split_kwh)}"
+            sentences.append(f"{rest} {estimated_shares(page.rest)}, by the live model.")
+    return sentences
+
+
+def estimated_shares(split: Split) -> str:
+    """The end of a sentence about some of a meter's energy: its parts, with their ranges."""
+    order = split.estimated[split.parts].sum().sort_values(ascending=False).index
+    named = [
+        f"{share}% {in_a_sentence(part_name(part))}" + f" ({span[:-1]}%)" * bool(span)
+        for part in order
+        for share, _, span in [split.figures["share %"][part].partition(" (")]
+    ]
+    if not split.estimated[TOTALS[split.kind]].sum() > 0:
+        return "has no shares, since the meter was idle"
+    return f"{'is' if split.kind == 'electricity' else 'stands against'} about {listed(named)}"
+
+
+def _shares(sentence: str, energy_kwh: "pd.Series[float]") -> str:
+    """`sentence` names some energy, and is completed with the shares of its parts."""
     if not energy_kwh.sum() > 0:
-        return f"The {kind} meter read nothing at {where}."
+        return sentence + "has no shares, since the meter was idle."
     shares = energy_kwh / energy_kwh.sum()
     parts = shares.drop(REMAINDER, errors="ignore").sort_values(ascending=False)
     named = [f"{share:.0%} {in_a_sentence(part_name(str(part)))}" for part, share in parts.items()]
-    mwh = energy_kwh.sum() / 1000
-    sentence = f"The {mwh:,.{int(mwh < 100)}f} MWh of {kind} {source} at {where} "
     if parts.sum() > 1.001:
         return sentence + (
             f"is less than the heat given off inside: {listed(named)}, as shares of it. "

@@ -51,7 +51,7 @@ class Chapter:
 def chapter(results: Results) -> Chapter:
     study, kind = results.sites.iloc[0][["study", "kind"]]
     measured = study == MEASURED
-    title, source = (results.sites.index[0], "metered") if measured else (study, "simulated")
+    source = "metered" if measured else "simulated"
     board, weekly = results.leaderboard, results.weekly_scores
     protocols = [name for name in PROTOCOL_NAMES if name in set(weekly["protocol"])]
     entrants = results.contenders(protocols[0]).index.tolist()
@@ -63,7 +63,7 @@ def chapter(results: Results) -> Chapter:
     for name, scores in islice(weekly.groupby("site", sort=False), SITES_DRAWN):
         site = results.site(str(name))  # One at a time, so that its hours can be freed.
         pages.append(site_page(site, best, scores, source))
-        if name in mapped:
+        if name in mapped and "occupant_kw" in site.readings:
             occupancy[mapped[str(name)]] = site.readings["occupant_kw"][site.estimates.index[0] :]
     top_kw = max((part_kw.max() for part_kw in occupancy.values()), default=0)
     heat_maps = [
@@ -71,7 +71,6 @@ def chapter(results: Results) -> Chapter:
     ]
 
     headline, detail = answer.verdict(results, protocols[0])
-    energy_kwh = pd.DataFrame([page.energy_kwh for page in pages]).sum()
     contests = [
         _contest(results, protocol, part)
         for protocol in protocols
@@ -79,12 +78,12 @@ def chapter(results: Results) -> Chapter:
         if len(_rows(board, protocol, part))
     ]
     costs = figures.costs(results.costs[results.costs["protocol"] == protocols[0]])
-    paragraphs = [answer.made_of(results, energy_kwh, source, len(pages)), detail]
+    paragraphs = [*answer.made_of(results, pages), detail]
     if measured:
         warning, sentences = answer.trust(results.verdicts)
         headline, paragraphs = warning or headline, [*paragraphs, *sentences]
     return Chapter(
-        title,
+        results.title,
         kind,
         measured,
         results,

@@ -22,6 +22,7 @@ COSTS = {
     "inference_s": "Inference, each fit (ms)",
     "peak_memory_mib": "Peak memory of a batch (MiB)",
 }
+WHOLE_MONTH = 0.98
 DASHES = ("solid", "dot", "dash", "dashdot", "longdash", "longdashdot")
 
 
@@ -129,16 +130,15 @@ def costs(table: pd.DataFrame) -> list[Figure]:
 
 
 def _stack(x: list[Any], parts: pd.DataFrame) -> list[go.Bar]:
-    colours = part_colours(column.removesuffix("h") for column in parts.columns)
+    colours = part_colours(parts.columns)
     return [
         go.Bar(
             x=x,
-            y=_numbers(parts[column]),
+            y=_numbers(parts[part]),
             name=part_name(part),
             marker={"color": colours[part], "line_width": 0},
         )
-        for column in parts.columns
-        for part in [column.removesuffix("h")]
+        for part in parts.columns
     ]
 
 
@@ -210,18 +210,36 @@ def effects(rows: pd.DataFrame) -> Figure:
     return _figure([trace], "More error at the worst level (%)", "", **layout)
 
 
-def monthly_energy(parts_kwh: pd.DataFrame) -> Figure:
+def monthly_energy(
+    parts_kwh: pd.DataFrame,
+    shares: "pd.Series[float]",
+    limits_kwh: tuple[float, float] | None = None,
+) -> Figure:
+    """A month that lacks some of its hours is hatched, under the share that it has."""
     months = list(pd.PeriodIndex(parts_kwh.index).strftime("%Y-%m-15"))
+    is_part = (shares < WHOLE_MONTH).tolist()
+    bars = _stack(months, parts_kwh / 1000)
+    for bar in bars:
+        shapes = ["/" * each for each in is_part]
+        bar.marker.pattern = {"shape": shapes, "fillmode": "overlay", "fgcolor": "white", "size": 6}
+    tops = parts_kwh.clip(lower=0).sum(axis="columns") / 1000
+    marks = [
+        {"x": month, "y": top, "text": f"{share:.0%}", "yanchor": "bottom", "showarrow": False}
+        for month, top, share, marked in zip(months, tops, shares, is_part, strict=True)
+        if marked
+    ]
     return _figure(
-        _stack(months, parts_kwh / 1000),
+        bars,
         "Month",
         "Energy (MWh)",
         barmode="relative",
+        annotations=marks,
         xaxis={
             "type": "date",
             "tickvals": months[:: 1 + len(months) // 13],
             "tickformat": "%b<br>%Y",
         },
+        yaxis_range=limits_kwh and [each / 1000 for each in limits_kwh],
         showlegend=False,
         margin_t=10,
     )

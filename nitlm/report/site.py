@@ -7,23 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nitlm import caveats
 from nitlm.report import figures
 from nitlm.report.figures import Figure
 from nitlm.results import SiteResults
-from nitlm.series import parts_among
+from nitlm.results.split import Split, by_month
+from nitlm.series import TOTALS, parts_among
 from nitlm.splitter import BOUNDS
 
 # Less than this between the coldest and hottest weeks' means, and they are of one season.
 SEASONS_APART_K = 15
 DIGITS = 4
+UNSPLIT = "unsplit_kw"
 
 
 @dataclass(frozen=True)
 class SitePage:
-    """Charts, each with its caption, and the hourly data behind the interactive ones."""
+    """Charts, each with its caption, and the hourly data behind the interactive ones.
+
+    `energy_kwh` is over the `labelled` hours. `rest` is the live model's split of the others.
+    """
 
     name: str
+    meter_kw: "pd.Series[float]"
+    labelled: pd.Index
     energy_kwh: "pd.Series[float]"
+    rest: Split | None
+    warnings: list[str]
+    stacked: list[str]
+    whole: tuple[str, Figure]
     monthly: list[tuple[str, Figure]]
     weeks: list[tuple[str, Figure]]
     hourly: dict[str, Any]
@@ -36,27 +48,54 @@ def site_page(
 
     `source` says where the actual one is from: simulated or metered.
     """
-    actual = site.split()
-    splits = {source: actual}
-    monthly = [(source.capitalize(), figures.monthly_energy(site.monthly_energy()))]
+    actual, meter_kw = site.split(), site.readings[TOTALS[site.kind]]
+    unlabelled = meter_kw.index.difference(actual.index)
+    rest = site.served(unlabelled) if len(unlabelled) else None
+    found = list(caveats.of_meter(site.site, meter_kw.index)) if source == "metered" else []
+    whole, caption = actual, source.capitalize()
+    if rest and len(rest.estimated):
+        whole = pd.concat([whole, site.with_remainder(rest.estimated[rest.parts])])
+        caption += ", and where the parts were not, estimated by the live model"
+    if len(unsplit := meter_kw.drop(whole.index)):
+        whole = pd.concat([whole, unsplit.to_frame(UNSPLIT)])
+
+    splits, monthly = {source: actual}, []
     # A holdout scores scattered hours, which make no whole week or month.
-    if "holdout" not in best[0] and best in site.estimates:
-        splits["estimated"] = site.split(best)
-        monthly.append(
-            ("Estimated, scored weeks only", figures.monthly_energy(site.monthly_energy(best)))
-        )
-    outdoor_c = site.readings["outdoor_c"].reindex(list(splits.values())[-1].index)
-    top = actual.clip(lower=0).sum(axis="columns")
-    bottom = actual.clip(upper=0).sum(axis="columns")
-    chosen = extreme_weeks(outdoor_c, top.reindex(outdoor_c.index))
-    shown = [hour for hours in chosen.values() for hour in hours]
-    limits = (1.05 * bottom.reindex(shown).min(), 1.05 * top.reindex(shown).max())
-    weeks = [
-        (f"{name}, {origin}", figures.stacked_week(parts.reindex(hours), limits))
+    if "holdout" not in best[0] and best in site.estimates and len((pair := site.scored(best))[0]):
+        splits = dict(zip((source, "estimated"), pair, strict=True))
+        months = {origin: by_month(parts) for origin, parts in splits.items()}
+        limits = stack_limits(pd.concat(parts_kwh for parts_kwh, _ in months.values()))
+        monthly = [
+            (f"The scored hours, {origin}", figures.monthly_energy(*each, limits))
+            for origin, each in months.items()
+        ]
+    shown = splits[source].index
+    chosen = extreme_weeks(site.readings["outdoor_c"].reindex(shown), meter_kw.reindex(shown))
+    drawn = {
+        f"{name}, {origin}": parts.reindex(hours)
         for name, hours in chosen.items()
         for origin, parts in splits.items()
-    ]
-    return SitePage(site.name, actual.sum(), monthly, weeks, _hourly(site, best, weekly))
+    }
+    limits = stack_limits(pd.concat([actual[:0], *drawn.values()]))
+    return SitePage(
+        site.name,
+        meter_kw,
+        actual.index,
+        actual.sum(),
+        rest,
+        [caveat.sentence for caveat in (*found, *(rest.caveats if rest else ()))],
+        list(dict.fromkeys([*whole.columns, *splits[source].columns])),
+        (caption, figures.monthly_energy(*by_month(whole.sort_index().fillna(0)))),
+        monthly,
+        [(name, figures.stacked_week(parts, limits)) for name, parts in drawn.items()],
+        _hourly(site, best, weekly),
+    )
+
+
+def stack_limits(parts: pd.DataFrame) -> tuple[float, float]:
+    """A range of the axis that holds every row's stack."""
+    bottom, top = (side.sum(axis="columns") for side in (parts.clip(upper=0), parts.clip(lower=0)))
+    return 1.1 * min(bottom, default=0), 1.1 * max(top, default=1)
 
 
 def extreme_weeks(
@@ -92,11 +131,11 @@ def _hourly(site: SiteResults, best: tuple[str, str, str], weekly: pd.DataFrame)
     """
     times = pd.DatetimeIndex(site.readings[site.estimates.index[0] :].index)
     times = times.union(times + pd.Timedelta(hours=1))
-    estimates, actual = site.estimates.reindex(times), site.readings.reindex(times)
+    estimates, actual = site.estimates.reindex(times), site.labels.reindex(times)
     estimates = estimates.loc[:, estimates.columns.isin(actual.columns, level="part")]
     parts = parts_among(site.kind, estimates.columns.get_level_values("part"))
     unfamiliar = site.unfamiliar.reindex(times, fill_value=False)
-    decimals = {p: DIGITS - 1 - math.floor(math.log10(actual[p].max() or 1)) for p in parts}
+    decimals = {p: DIGITS - 1 - math.floor(math.log10(actual[p].abs().max() or 1)) for p in parts}
 
     def counts(values_kw: "pd.Series[float]", part: str) -> list[int | None]:
         scaled = (values_kw * 10.0 ** decimals[part]).round()

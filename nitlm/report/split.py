@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nitlm.report import figures
-from nitlm.report.answer import in_a_sentence, listed
+from nitlm.report.answer import estimated_shares, mwh
 from nitlm.report.figures import Figure
-from nitlm.report.site import extreme_weeks
+from nitlm.report.site import extreme_weeks, stack_limits
 from nitlm.report.style import part_name
 from nitlm.results.site import REMAINDER
-from nitlm.results.split import Split
+from nitlm.results.split import Split, by_month
 from nitlm.series import TOTALS
 
 
@@ -29,20 +29,15 @@ class SplitPage:
 
 def split_page(split: Split) -> SplitPage:
     total = TOTALS[split.kind]
-    total_kw, parts = split.table[total], split.table[split.parts].dropna()
+    total_kw, parts = split.table[total].asfreq("h"), split.estimated[split.parts]
     meter = [("The meter", figures.heat_map(total_kw, total, float(total_kw.quantile(0.995))))]
-    if parts.empty:
+    if not parts.size:
         return SplitPage(
             split, "This meter cannot be split with confidence.", meter, [], [], [], []
         )
 
-    shares = split.energy.set_index("part")["share_pct"].sort_values(ascending=False)
-    named = [
-        f"{share:.0f}% {in_a_sentence(part_name(str(part)))}" for part, share in shares.items()
-    ]
-    mwh = total_kw[parts.index].sum() / 1000
-    verb = "is an estimated" if split.kind == "electricity" else "stands against an estimated"
-    headline = f"The {mwh:,.{int(mwh < 100)}f} MWh of {split.kind} {verb} {listed(named)}."
+    energy = mwh(total_kw[parts.index].sum())
+    headline = f"The {energy} of {split.kind} over {split.extent} {estimated_shares(split)}."
 
     first = split.parts[0]
     meter.append(
@@ -56,7 +51,7 @@ def split_page(split: Split) -> SplitPage:
     times = pd.DatetimeIndex(parts.index).tz_localize(None)
     weekdays = times.day_of_week < 5
     overview = [
-        ("Each month", figures.monthly_energy(parts.groupby(times.to_period("M")).sum())),
+        ("Each month", figures.monthly_energy(*by_month(parts))),
         (
             "A mean day, Monday to Friday",
             figures.mean_day(parts[weekdays].groupby(times.hour[weekdays]).mean()),
@@ -65,10 +60,7 @@ def split_page(split: Split) -> SplitPage:
     load_kw = total_kw[parts.index]
     chosen = extreme_weeks(load_kw * float("nan"), load_kw)
     shown = parts.loc[[hour for hours in chosen.values() for hour in hours]]
-    limits = (
-        1.05 * shown.clip(upper=0).sum(axis=1).min(),
-        1.05 * shown.clip(lower=0).sum(axis=1).max(),
-    )
+    limits = stack_limits(shown)
     weeks = [
         (name, figures.stacked_week(parts.loc[hours], limits)) for name, hours in chosen.items()
     ]

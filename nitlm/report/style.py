@@ -29,6 +29,7 @@ _PARTS = {
     "elevator_kw": ("Elevators", "#cc6677"),
     "lighting_plug_kw": ("Lighting + plugs", "#ddcc77"),
     "other_kw": ("Other", "#c8c8c8"),
+    "unsplit_kw": ("Not split", "#555555"),
     "remainder_kw": ("The rest", "#c8c8c8"),
 }
 _SPARE_COLOURS = ("#999933", "#88ccee", "#aa4499", "#117733")

@@ -1,31 +1,58 @@
 """The store's views and records as DataFrames."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import ColumnElement, column, func, literal_column, select, table
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    column,
+    func,
+    literal_column,
+    select,
+    table,
+    text,
+    union,
+)
 
 from nitlm.pipeline.runs import load_run
 from nitlm.series import TOTALS, parts_among
 from nitlm.store import tables
 from nitlm.store.database import reading
 from nitlm.store.rows import read_frame
+from nitlm.store.views import definition
 from nitlm.study.experiment import MEASURED
 
 Filter = str | Collection[str] | None
 _NUMBERS = r"_(kw|kwh|pct|m2|s|mib)$|^(precision|recall|f_score|value)$"
+_ABOUT_A_SITE = (
+    *("name", "kind", "timezone", "country", "area_m2", "study"),
+    *("building", "floor", "pattern", "station"),
+)
 
 
 def view(name: str, columns: Collection[str] = ("*",), **filters: Filter) -> pd.DataFrame:
     """A view's rows where each named column has the value, or one of the values, given."""
+    return rows(name, None, columns, filters)
+
+
+def rows(
+    name: str, run_id: int | None, columns: Collection[str], filters: Mapping[str, Filter]
+) -> pd.DataFrame:
+    """`view`, which with a run holds that run's results in place of the current ones."""
     chosen: list[Any] = [literal_column(c) if c == "*" else column(c) for c in columns]
     query = select(*chosen)
     for key, wanted in filters.items():
         if wanted is not None:
             query = query.where(column(key).in_([wanted] if isinstance(wanted, str) else wanted))
     with reading() as connection:
-        frame = read_frame(connection, query.select_from(table(name)))
+        source: FromClause = table(name)
+        if run_id is not None:
+            own = text(definition(name, connection.dialect.name, of_a_run=True))
+            source = own.bindparams(of_run=run_id).columns().subquery(name)
+        frame = read_frame(connection, query.select_from(source))
     # A column of nulls has no type of its own.
     return frame.astype(dict.fromkeys(frame.filter(regex=_NUMBERS), float))
 
@@ -33,20 +60,38 @@ def view(name: str, columns: Collection[str] = ("*",), **filters: Filter) -> pd.
 def all_sites(*conditions: ColumnElement[bool]) -> pd.DataFrame:
     """By name, without those that their study has dropped."""
     site = tables.site.c
-    columns = [
-        each
-        for each in site
-        if each.name not in ("id", "version", "details", "layouts", "chosen_with")
-    ]
-    query = select(*columns).where(site.id.in_(select(tables.site_source.c.site_id)), *conditions)
+    query = select(*(site[name] for name in _ABOUT_A_SITE))
+    return _sites(query.where(site.id.in_(select(tables.site_source.c.site_id)), *conditions))
+
+
+def sites_of_run(run_id: int) -> pd.DataFrame:
+    """The sites that a run has results or a live model for, as they were then."""
+    site, own, result = tables.site.c, tables.run_site.c, tables.result.c
+    scored = (
+        select(result.site_id).join(tables.run_result).where(tables.run_result.c.run_id == run_id)
+    )
+    query = select(*(own.get(name, site[name]) for name in _ABOUT_A_SITE))
+    query = query.join_from(tables.site, tables.run_site).where(own.run_id == run_id)
+    return _sites(query.where(site.id.in_(scored) | own.live_model_id.is_not(None)))
+
+
+def _sites(query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
     with reading() as connection:
-        frame = read_frame(connection, query.order_by(site.study, site.id))
+        frame = read_frame(connection, query.order_by(tables.site.c.study, tables.site.c.id))
     return frame.astype({"area_m2": float}).set_index("name").rename_axis("site")
 
 
-def scored_sites() -> pd.DataFrame:
-    result = tables.result.c
-    return all_sites(tables.site.c.id.in_(select(result.site_id).where(result.is_current)))
+def studies_of_sites() -> pd.DataFrame:
+    """A row for each site and each study in which it has a result or a live model."""
+    site, result = tables.site.c, tables.result.c
+    query = union(
+        select(site.name.label("site"), result.study)
+        .join_from(tables.site, tables.result)
+        .where(result.is_current),
+        select(site.name, site.study).join_from(tables.site, tables.live_model),
+    )
+    with reading() as connection:
+        return read_frame(connection, query)
 
 
 def metered_sites(with_labels: bool = False) -> list[str]:
@@ -64,7 +109,7 @@ def metered_sites(with_labels: bool = False) -> list[str]:
     ]
 
 
-def coverage(names: Collection[str] | None = None) -> pd.DataFrame:
+def coverage(names: Collection[str] | None = None, run_id: int | None = None) -> pd.DataFrame:
     """For each site and series: the first and last hour read, the hours between that were, and
     the sum of the values, which for a power is kWh."""
     site, row = tables.site.c, tables.reading.c
@@ -82,6 +127,11 @@ def coverage(names: Collection[str] | None = None) -> pd.DataFrame:
         .group_by(site.name, row.series)
         .order_by(site.name, row.series)
     )
+    if run_id is not None:
+        own = tables.run_site.c
+        query = query.where(
+            own.site_id == site.id, own.run_id == run_id, row.time_utc <= own.last_utc
+        )
     with reading() as connection:
         frame = read_frame(
             connection, query if names is None else query.where(site.name.in_(names))
@@ -94,9 +144,19 @@ def runs(studies: Collection[str], run_ids: Collection[int]) -> pd.DataFrame:
     """The runs named, and the latest of each study."""
     run = tables.run.c
     latest = select(func.max(run.id)).where(run.study.in_(studies)).group_by(run.study)
-    query = select(tables.run).where(run.id.in_(run_ids) | run.id.in_(latest)).order_by(run.id)
+    shown = table("runs", column("run_id"), column("status"))
+    query = select(*(shown.c.get(each.name, each) for each in run)).where(shown.c.run_id == run.id)
+    query = query.where(run.id.in_(run_ids) | run.id.in_(latest)).order_by(run.id)
     with reading() as connection:
         return read_frame(connection, query).set_index("id").rename_axis("run_id")
+
+
+def failures_of_run(run_id: int) -> pd.DataFrame:
+    failure = tables.failure.c
+    query = select(failure.run_id, failure.site, failure.step, failure.message)
+    with reading() as connection:
+        found = read_frame(connection, query.filter_by(run_id=run_id).order_by(failure.id))
+    return found.drop_duplicates()
 
 
 def failures(studies: Collection[str]) -> pd.DataFrame:
@@ -111,7 +171,7 @@ def failures(studies: Collection[str]) -> pd.DataFrame:
     )
     latest = select(func.max(failure.id)).group_by(failure.site, failure.step).correlate(None)
     query = (
-        select(failure.run_id, failure.site, failure.step, failure.message)
+        select(failure.run_id, failure.site, failure.step, failure.message, run.study)
         .join(tables.run)
         .where(run.study.in_(studies), failure.id.in_(latest), ~made_good.exists())
         .order_by(failure.id)

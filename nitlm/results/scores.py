@@ -1,8 +1,9 @@
 """Tables that compare models over a set of sites."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,12 +14,15 @@ from nitlm.errors import InputError, suggest
 from nitlm.models import BASELINE, MODELS
 from nitlm.results import frames
 from nitlm.results.site import SiteResults
-from nitlm.store import live_models
+from nitlm.store import live_models, run_records
 from nitlm.store.database import reading
+from nitlm.store.results import LIVE
+from nitlm.store.sites import get as get_site
+from nitlm.study.experiment import DEFAULTS, MEASURED
 from nitlm.study.factors import values_of
 from nitlm.verdicts import best_method, verdicts
 
-CONTEST = ["study", "protocol", "part"]
+CONTEST = ["study", "run_settings", "protocol", "part"]
 ENTRANT = ["model", "inputs"]
 MEANS = (
     *("mre_pct", "lookup_mre_pct", "pooled_mre_pct", "lookup_pooled_mre_pct"),
@@ -29,32 +33,87 @@ MEANS = (
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The current results of some sites; `sites` describes each."""
+    """The current results of some sites, or those of one run; `sites` describes each site.
+
+    With `studies`, only the results in those.
+    """
 
     sites: pd.DataFrame
+    studies: tuple[str, ...] = ()
+    run_id: int | None = None
 
     @classmethod
     def load(cls, studies: str | Collection[str] = (), sites: str | Collection[str] = ()) -> Self:
         """Everything in the store, or only these studies and sites."""
-        known = frames.scored_sites()
-        if known.empty:
+        known = frames.all_sites()
+        chosen = frames.studies_of_sites()
+        chosen = chosen[chosen["site"].isin(known.index)]
+        if chosen.empty:
             raise InputError("the store has no results yet; run a sweep or a backtest first")
-        chosen = known
-        for what, given in (("study", studies), ("site", sites)):
-            names = [given] if isinstance(given, str) else list(given)
-            present = chosen.reset_index()[what]
+        wanted = {
+            what: [given] if isinstance(given, str) else list(given)
+            for what, given in (("study", studies), ("site", sites))
+        }
+        for what, names in wanted.items():
             for name in names:
-                if name not in set(present):
+                if name not in set(chosen[what]):
                     raise InputError(
-                        f"no results for the {what} '{name}'; {suggest(name, present)}"
+                        f"no results for the {what} '{name}'; {suggest(name, chosen[what])}"
                     )
             if names:
-                chosen = chosen[present.isin(names).to_numpy()]
-        return cls(chosen)
+                chosen = chosen[chosen[what].isin(names)]
+        return cls(known[known.index.isin(chosen["site"])], tuple(wanted["study"]))
+
+    @classmethod
+    def of_run(cls, run_id: int) -> Self:
+        """What one run made, whatever has been run since."""
+        return cls(frames.sites_of_run(run_id), run_id=run_id)
+
+    def groups(self) -> list[Self]:
+        """These results, divided into those that may share a ranking.
+
+        A group is of one study, one kind of meter and one choice of settings. Each imported site
+        is a group of its own.
+        """
+        keys, members = self._keys, defaultdict(list)
+        by_site = {str(name): rows for name, rows in keys.groupby("site")}
+        for name, site in self.sites.iterrows():
+            own = by_site.get(str(name), keys[:0])
+            studies = sorted(set(own["study"]), key=lambda study: (study != site["study"], study))
+            for study in studies or [site["study"]]:
+                rows = own[(own["study"] == study) & (own["protocol"] != LIVE)]
+                settings = frozenset(zip(rows["protocol"], rows["run_settings"], strict=True))
+                alone = name if site["study"] == MEASURED else site["study"]
+                members[study, alone, site["kind"], settings].append(name)
+        return [
+            replace(self, sites=self.sites.loc[names], studies=(study,))
+            for (study, *_), names in members.items()
+        ]
+
+    @property
+    def title(self) -> str:
+        """For one of `groups`: its site or study, and any settings other than the defaults."""
+        [study], name = self.studies, self.sites.index[0]
+        if self.sites["study"].iloc[0] == MEASURED:
+            study = name if study == MEASURED else f"{name}, {study}"
+        rows = self._keys[self._keys["run_settings"] != DEFAULTS]
+        settings = "; ".join(each for each in rows["run_settings"].unique() if each not in study)
+        return f"{study} ({settings})" if settings else study
+
+    @cached_property
+    def _keys(self) -> pd.DataFrame:
+        return self._view("leaderboard")
+
+    def _main_study(self, name: str) -> str:
+        """The site's own study, unless it has results only in another."""
+        own = str(self.sites["study"][name])
+        studies = sorted(set(self._keys["study"][self._keys["site"] == name]))
+        return own if own in studies or not studies else studies[0]
 
     def _view(self, name: str) -> pd.DataFrame:
         """In the order of the sites and of the model registry."""
-        rows = frames.view(name, site=list(self.sites.index))
+        filters = {"site": list(self.sites.index), "study": self.studies or None}
+        rows = frames.rows(name, self.run_id, ["*"], filters)
         places = {"site": list(self.sites.index), "model": list(MODELS)}
 
         def order(keys: "pd.Series[str]") -> "pd.Series[str]":
@@ -66,7 +125,7 @@ class Results:
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """Without live models that no label has yet scored."""
-        return self._view("leaderboard").dropna(subset="weeks")
+        return self._keys.dropna(subset="weeks")
 
     @cached_property
     def weekly_scores(self) -> pd.DataFrame:
@@ -74,7 +133,10 @@ class Results:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """Means over sites, best first, on the sites that have a result for every model."""
+        """Means over sites, best first, on the sites that have a result for every model.
+
+        Results that were made with different settings are ranked apart.
+        """
         board = self.leaderboard
         entrants = board.groupby([*CONTEST, "site"])["model"].transform("size")
         complete = entrants == entrants.groupby([board[key] for key in CONTEST]).transform("max")
@@ -94,6 +156,8 @@ class Results:
         """Mean weekly MRE, %: a row for each site, and a column for each model and input set."""
         board = self.leaderboard
         rows = board[(board["part"] == part) & (board["protocol"] == protocol)]
+        main = {name: self._main_study(name) for name in rows["site"].unique()}
+        rows = rows[rows["study"] == rows["site"].map(main)]
         table = rows.pivot(index="site", columns=ENTRANT, values="mre_pct")
         return table.reindex(rows["site"].unique())
 
@@ -101,7 +165,7 @@ class Results:
     def holdout(self) -> pd.DataFrame:
         """The electricity paper's tables: training and test errors of each model's raw output."""
         scores = self._view("holdout_scores")
-        key = ["site", "protocol", *ENTRANT, "part"]
+        key = ["study", "site", "protocol", *ENTRANT, "part"]
         train, test = (scores[scores["split"] == split] for split in ("train", "test"))
         errors = ["rmse_kw", "mre_pct"]
         table = train[key + errors].merge(test, on=key, suffixes=("_train", "_test"))
@@ -117,25 +181,38 @@ class Results:
         """For each site and part, under `rolling` and `frozen`: how far to trust its best model."""
         weekly = self.weekly_scores
         tables = [
-            verdicts(scores, *best_method(scores)).assign(site=site, protocol=protocol)
+            verdicts(scores, *best_method(scores)).assign(
+                site=str(site), protocol=protocol, study=str(study)
+            )
             for protocol in ("rolling", "frozen")
-            for site, scores in weekly[weekly["protocol"] == protocol].groupby("site", sort=False)
+            for (site, study), scores in weekly[weekly["protocol"] == protocol].groupby(
+                ["site", "study"], sort=False
+            )
+            if (scores["model"] == BASELINE).any() and scores["mre_pct"].count()
         ]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
-        return frames.coverage(list(self.sites.index))
+        return frames.coverage(list(self.sites.index), self.run_id)
 
     @cached_property
     def flags(self) -> pd.DataFrame:
-        return frames.view("flags", site=list(self.sites.index)).sort_values(["site", "first_utc"])
+        flags = frames.view("flags", site=list(self.sites.index))
+        if self.run_id is not None and len(flags):
+            last_utc = self.coverage.groupby("site")["last_utc"].max().reindex(flags["site"])
+            flags = flags[flags["first_utc"] <= last_utc.set_axis(flags.index)]
+        return flags.sort_values(["site", "first_utc"])
 
     @cached_property
     def live_models(self) -> pd.DataFrame:
         with reading() as connection:
             models = live_models.listed(connection, list(self.sites.index))
-        return models[models["is_live"]]
+            live = [
+                run_records.live_model_id(connection, self.run_id, get_site(connection, name).id)
+                for name in models["site"].unique()
+            ]
+        return models[models["id"].isin(live)]
 
     @cached_property
     def costs(self) -> pd.DataFrame:
@@ -149,7 +226,7 @@ class Results:
     @cached_property
     def variants(self) -> pd.DataFrame:
         """Mean weekly MRE, %, with a column for each study, on the floors that all of them have."""
-        board = self.leaderboard.fillna({"floor": 0})
+        board = self.leaderboard.fillna({"floor": 0, "building": self.leaderboard["site"]})
         key = ["protocol", "part", *ENTRANT]
         table = board.pivot(index=[*key, "building", "floor"], columns="study", values="mre_pct")
         return table.dropna().groupby(key, sort=False).mean().reset_index()
@@ -175,13 +252,19 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """The runs behind these results, with their seeds, weather and versions."""
-        return frames.runs(set(self.sites["study"]), set(self.leaderboard["run_id"].tolist()))
+        behind = set(self.leaderboard["run_id"].tolist())
+        if self.run_id is not None:
+            return frames.runs((), {*behind, self.run_id})
+        return frames.runs(set(self.sites["study"]) - {MEASURED}, behind)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
-        failed = frames.failures(set(self.sites["study"]))
+        if self.run_id is not None:
+            return frames.failures_of_run(self.run_id)
+        failed = frames.failures({*self.sites["study"], *self._keys["study"]})
         # A simulated site that failed has no results, but still belongs to its study.
-        return failed[failed["site"].isin(self.sites.index) | failed["site"].str.contains("/")]
+        of_study = failed.pop("study").isin(set(self.sites["study"]) - {MEASURED})
+        return failed[failed["site"].isin(self.sites.index) | of_study]
 
     def contenders(self, protocol: str) -> pd.DataFrame:
         """`ranking` averaged over the parts that every model has; `lookup` wins a tie."""
@@ -196,4 +279,5 @@ class Results:
             raise InputError(f"no results for the site '{name}'; {suggest(name, self.sites.index)}")
         about = self.sites.to_dict("index")[name]
         area_m2 = None if pd.isna(about["area_m2"]) else about["area_m2"]
-        return SiteResults(name, about["kind"], about["timezone"], area_m2)
+        study = self._main_study(name)
+        return SiteResults(name, about["kind"], about["timezone"], area_m2, study, self.run_id)

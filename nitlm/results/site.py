@@ -5,42 +5,61 @@ from functools import cached_property
 
 import pandas as pd
 
-from nitlm.models import BASELINE, BASELINE_INPUTS
-from nitlm.results.frames import view
-from nitlm.results.split import Split
+from nitlm import caveats, model_file
+from nitlm.caveats import Caveat, Reasons
+from nitlm.errors import ModelError
+from nitlm.models import BASELINE
+from nitlm.results import frames
+from nitlm.results.split import Split, by_month
 from nitlm.series import TOTALS, Kind, parts_among
+from nitlm.site import Site
 from nitlm.splitter import BOUNDS
-from nitlm.store import sites
+from nitlm.store import live_models, run_records, sites
 from nitlm.store.database import reading
 
 REMAINDER = "remainder_kw"
-_ESTIMATED = ["estimate_kw", "low_kw", "high_kw", "unfamiliar"]
+_ESTIMATED = ["estimate_kw", "low_kw", "high_kw", "actual_kw", "unfamiliar"]
 _KEY = ["protocol", "model", "inputs", "part"]
+
+Method = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class SiteResults:
-    """Every hourly table is indexed by the site's local time."""
+    """A site's results in one study: the current ones, or those of a run.
+
+    Every hourly table is indexed by the site's local time.
+    """
 
     name: str
     kind: Kind
     timezone: str
-    area_m2: float | None = None
+    area_m2: float | None
+    study: str
+    run_id: int | None = None
 
     def _local(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.tz_convert(self.timezone).rename_axis(index="time")
 
     @cached_property
+    def site(self) -> Site:
+        with reading() as connection:
+            return sites.load(connection, run_records.site_of(connection, self.run_id, self.name))
+
+    @cached_property
     def readings(self) -> pd.DataFrame:
         """The meter, its parts and the outdoor temperature, as the models saw them."""
-        with reading() as connection:
-            site = sites.load(connection, sites.get(connection, self.name))
-        hours = site.hours.rename(columns={"total_kw": TOTALS[self.kind]})
-        return self._local(hours.reindex(columns=[TOTALS[self.kind], *site.parts, "outdoor_c"]))
+        hours = self.site.hours.rename(columns={"total_kw": TOTALS[self.kind]})
+        columns = [TOTALS[self.kind], *self.site.parts, "outdoor_c"]
+        return self._local(hours.reindex(columns=columns))
+
+    def _rows(self, columns: list[str], **filters: str) -> pd.DataFrame:
+        filters |= {"site": self.name, "study": self.study}
+        return frames.rows("estimates", self.run_id, columns, filters)
 
     @cached_property
     def _estimated(self) -> pd.DataFrame:
-        long = view("estimates", [*_KEY, "time_utc", *_ESTIMATED], site=self.name)
+        long = self._rows([*_KEY, "time_utc", *_ESTIMATED])
         table = long.astype({"unfamiliar": float}).pivot(index="time_utc", columns=_KEY)
         return self._local(table.sort_index(axis="columns"))
 
@@ -48,6 +67,13 @@ class SiteResults:
     def estimates(self) -> pd.DataFrame:
         """kW, with a column for each protocol, model, input set and part."""
         return pd.DataFrame(self._estimated["estimate_kw"])
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """Each part's actual kW: as it was scored where it was, and elsewhere as it was read."""
+        scored = pd.DataFrame(self._estimated["actual_kw"]).T.groupby(level="part").first().T
+        read = self.readings[list(self.site.parts)]
+        return scored.combine_first(read).dropna(axis="columns", how="all")
 
     @cached_property
     def unfamiliar(self) -> pd.DataFrame:
@@ -58,36 +84,85 @@ class SiteResults:
         """The `low` or `high` end of the 90% interval of each of `estimates`."""
         return pd.DataFrame(self._estimated[f"{end}_kw"])
 
-    def served(self) -> Split:
-        """The weekly estimates of the model that served last."""
-        live = self.estimates["live"].drop(columns=BASELINE, errors="ignore")
-        model, inputs, _ = (
-            live.iloc[-1].dropna().index[0] if live.size else (BASELINE, BASELINE_INPUTS, "")
-        )
-        key = ("live", model, inputs)
-        table = pd.DataFrame(self.estimates[key])
-        doubts = []
-        if model == "pretrained" and (doubted := self.unfamiliar[key].any(axis="columns")).any():
-            table = table.mask(doubted, axis="index")
-            doubts = [f"in {doubted.sum():,} hours; `nitlm disaggregate` on them says why"]
-        bounds = [self.bound(end)[key].add_suffix(f"_{end}") for end in BOUNDS]
-        table = table.join([self.readings[[TOTALS[self.kind]]], *bounds]).rename_axis(columns=None)
-        return Split(self.name, self.kind, model, table, self.area_m2, doubts)
+    def served(self, times: pd.Index | None = None) -> Split | None:
+        """The split of these hours, or of the whole meter, if the site has a live model.
 
-    def split(self, method: tuple[str, str, str] | None = None) -> pd.DataFrame:
+        A week that was served keeps its estimates, as long as they are of the same parts.
+        """
+        with reading() as connection:
+            stored = sites.get(connection, self.name)
+            model_id = run_records.live_model_id(connection, self.run_id, stored.id)
+            if model_id is None or not self.site.is_metered:
+                return None
+            row = live_models.load(connection, model_id)
+        whole = times is None
+        times = self.readings.index if times is None else times
+        table = self.readings.loc[times, [TOTALS[self.kind]]]
+        found = list(caveats.of_meter(self.site, times)) if whole else []
+        try:
+            splitter = model_file.loads(row.content)
+        except ModelError as error:
+            sentence = f"No estimates, because {error}. `nitlm weekly` replaces it."
+            found.append(Caveat(caveats.DECLINED, sentence, times))
+            return Split(self.name, self.kind, row.model, table, self.area_m2, found)
+
+        table, reasons = self._as_served(splitter.parts, table)
+        if len(left := times[table["unfamiliar"].isna()]):
+            fresh, more = splitter.tabulate(self.site, left)
+            table = table.combine_first(fresh)[list(table)]
+            for known, new in zip(reasons, more, strict=True):
+                known |= {why: hours.union(known.get(why, hours)) for why, hours in new.items()}
+        found += splitter.caveats(self.site, table, reasons)
+        found += caveats.of_verdicts(row.verdicts, times)
+        return Split(self.name, self.kind, row.model, table, self.area_m2, found)
+
+    def _as_served(self, parts: list[str], meter: pd.DataFrame) -> tuple[pd.DataFrame, Reasons]:
+        """The meter's hours in the form of `Splitter.table`, with the `live` estimates stored."""
+        long = self._rows(["model", "part", "time_utc", *_ESTIMATED, "note"], protocol="live")
+        long = self._local(long.set_index("time_utc"))
+        long = long[long.index.isin(meter.index)]
+        # `lookup` stands beside every other model, and has served only where it stands alone.
+        is_learnt = long["model"] != BASELINE
+        long = long[is_learnt | ~long.index.isin(long.index[is_learnt])]
+        own = long["part"].isin(parts).groupby(level=0)
+        long = long[own.transform("all") & (own.transform("size") == len(parts))]
+        table = meter.copy()
+        for ending, column in (("", "estimate_kw"), *((f"_{end}", f"{end}_kw") for end in BOUNDS)):
+            for part in parts:
+                table[part + ending] = long[column][long["part"] == part]
+        hours = long[long["part"] == parts[0]]
+        table["unfamiliar"] = hours["unfamiliar"].astype("Int8")
+        declined, reasons = hours["estimate_kw"].isna(), Reasons({}, {})
+        for found, rows in zip(reasons, (hours[declined], hours[~declined]), strict=True):
+            found |= {str(note): each.index.sort_values() for note, each in rows.groupby("note")}
+        return table, reasons
+
+    def split(self, method: Method | None = None) -> pd.DataFrame:
         """The meter's parts, kW: the actual ones, or those of a protocol, model and input set.
 
         A cooling meter also has a signed remainder: envelope, outdoor air, stored heat and any
         part that was not estimated.
         """
-        source = self.readings if method is None else pd.DataFrame(self.estimates[method])
-        parts = source[list(parts_among(self.kind, source.columns))].dropna()
+        if method is None:
+            return self.with_remainder(self.readings[list(self.site.parts)].dropna())
+        return self.with_remainder(pd.DataFrame(self.estimates[method]))
+
+    def scored(self, method: Method) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The actual and the estimated `split`, over the hours that have both."""
+        actual, estimated = (
+            pd.DataFrame(self._estimated[column][method]) for column in ("actual_kw", "estimate_kw")
+        )
+        both = (actual.notna() == estimated.notna()).all(axis="columns")
+        return self.with_remainder(actual[both]), self.with_remainder(estimated[both])
+
+    def with_remainder(self, table: pd.DataFrame) -> pd.DataFrame:
+        # A part that a site gains is absent from the weeks before.
+        parts = table[list(parts_among(self.kind, table.columns))].dropna(how="all").fillna(0)
         if self.kind == "cooling":
             parts[REMAINDER] = self.readings[TOTALS[self.kind]] - parts.sum(axis="columns")
         return parts.rename_axis(columns=None)
 
-    def monthly_energy(self, method: tuple[str, str, str] | None = None) -> pd.DataFrame:
-        """`split` in kWh for each local month."""
-        parts = self.split(method)
-        months = pd.DatetimeIndex(parts.index).tz_localize(None).to_period("M").rename("month")
-        return parts.groupby(months).sum().rename(columns=lambda part: f"{part}h")
+    def monthly_energy(self, method: Method | None = None) -> pd.DataFrame:
+        """`split` in kWh for each local month that has any of its hours."""
+        parts_kwh, shares = by_month(self.split(method))
+        return parts_kwh[shares > 0].rename(columns=lambda part: f"{part}h")

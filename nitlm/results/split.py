@@ -1,37 +1,117 @@
 """A meter's hourly parts, as a user is handed them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from nitlm.caveats import DECLINED, Caveat
 from nitlm.series import TOTALS, Kind, parts_among
-from nitlm.splitter import BOUNDS
+
+# With this many hours of each calendar month, a year can be worked out.
+HOURS_A_MONTH = 7 * 24
+
+
+def by_month(parts_kw: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    """kWh in each local month from the first to the last, and the share of its hours counted."""
+    months = pd.DatetimeIndex(parts_kw.index).tz_localize(None).to_period("M").rename("month")
+    every = pd.period_range(months.min(), months.max(), name="month") if len(months) else months
+    grouped = parts_kw.groupby(months)
+    hours = grouped.size().reindex(every, fill_value=0)
+    return grouped.sum().reindex(every, fill_value=0), hours / (24 * every.days_in_month.to_numpy())
+
+
+def extent(counted: pd.Index, within: pd.Index | None = None) -> str:
+    """Some local hours in words, saying how many they lack of their span, or of `within`'s."""
+    first, last = (counted if within is None else within)[[0, -1]]
+    hours = (last - first) // pd.Timedelta(hours=1) + 1
+    some = f"{len(counted):,} of the {hours:,} hours"
+    if len(counted) == hours:
+        some = f"the {hours / 24:,.0f} days" if hours >= 48 else f"the {hours} hours"
+    return f"{some} from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+
+
+def rounded(value: float, low: float, high: float) -> tuple[str, str]:
+    """A figure and its range, with no more digits than the range leaves any meaning to."""
+    width = high - low if high > low else abs(value) / 50 or 1
+    power = math.floor(math.log10(width / 2))
+    step = 10.0**power * (5 if width >= 10.0 ** (power + 1) else 1)
+    middle, first, last = (
+        f"{step * whole:,.{max(0, -power)}f}" if whole == whole else ""
+        for whole in pd.Series([value, low, high]).div(step).round() + 0.0
+    )
+    return middle, f"{first} to {last}" if first and last else ""
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`table` is `Splitter.table`. `doubts` say why some hours have bounds but no estimate."""
+    """`table` is `Splitter.table`, and `caveats` are all that a user must know about it."""
 
     name: str
     kind: Kind
     model: str
     table: pd.DataFrame
     area_m2: float | None
-    doubts: list[str]
+    caveats: list[Caveat]
 
     @property
     def parts(self) -> list[str]:
         return list(parts_among(self.kind, self.table.columns))
 
     @cached_property
-    def energy(self) -> pd.DataFrame:
-        """Each part over the hours with an estimate. Its range adds up every hour's bounds."""
-        sums = self.table.dropna(subset=self.parts).sum()
-        percent = 100 / (sums[TOTALS[self.kind]] or float("nan"))
+    def estimated(self) -> pd.DataFrame:
+        """The hours that have estimates."""
+        return self.table.dropna(subset=self.parts) if self.parts else self.table[:0]
+
+    @property
+    def refusal(self) -> str:
+        """Why no hour has an estimate; empty if some have."""
+        reasons = [each.sentence for each in self.caveats if each.label == DECLINED]
+        return " ".join(reasons) if self.estimated.empty else ""
+
+    @property
+    def notes(self) -> "pd.Series[str]":
+        """For each hour, the labels of its caveats."""
+        marked = pd.DataFrame(index=self.table.index)
+        for label, _, hours in self.caveats:
+            marked[f"{label}; "] = marked.index.isin(hours) | marked.get(f"{label}; ", False)
+        joined = marked.to_numpy(object) @ marked.columns.to_numpy(object) if self.caveats else ""
+        return pd.Series(joined, marked.index, "str").str.removesuffix("; ")
+
+    @property
+    def extent(self) -> str:
+        """Which hours the totals are of."""
+        return extent(self.estimated.index, self.table.index)
+
+    @cached_property
+    def yearly_kwh(self) -> "pd.Series[float] | None":
+        """Each column over a year of each calendar month's mean, if every month has enough."""
+        months = self.estimated.groupby(pd.DatetimeIndex(self.estimated.index).month)
+        if (months.size() >= HOURS_A_MONTH).sum() < 12:
+            return None
+        hours = 24 * pd.period_range("2001-01", periods=12, freq="M").days_in_month.to_numpy()
+        return months.mean().astype(float).mul(hours, axis="index").sum(min_count=1)
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """As text, for each part: its energy and its share, with ranges that add up every hour's
+        bounds. The energy for each m² is for a year where the readings allow it."""
+        sums = self.estimated.astype(float).sum(min_count=1)
+        scaled = {"kWh": sums, "share %": 100 * sums / (sums[TOTALS[self.kind]] or math.nan)}
+        if self.yearly_kwh is not None:
+            per = "kWh/m² a year" if self.area_m2 else "kWh a year"
+            scaled[per] = self.yearly_kwh / (self.area_m2 or 1)
+        elif self.area_m2:
+            scaled[f"kWh/m² in {len(self.estimated) / 24:,.0f} days"] = sums / self.area_m2
         return pd.DataFrame(
-            {"part": part, "kwh": sums[part], "kwh_m2": sums[part] / (self.area_m2 or float("nan"))}
-            | {"share_pct": percent * sums[part]}
-            | {f"{bound}_pct": percent * sums[f"{part}_{bound}"] for bound in BOUNDS}
-            for part in self.parts
+            {
+                heading: [
+                    f"{middle} ({span})" if span else middle
+                    for part in self.parts
+                    for middle, span in [rounded(*values[[part, f"{part}_low", f"{part}_high"]])]
+                ]
+                for heading, values in scaled.items()
+            },
+            self.parts,
         )

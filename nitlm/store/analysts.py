@@ -10,7 +10,7 @@ from nitlm.store.views import VIEWS
 ROLE = "nitlm_analyst"
 
 COMMENTS = {
-    "study": "The study, or 'measured' for an imported site",
+    "study": "The study; for an imported site, 'measured' or the name of a variant",
     "site": "The site's name",
     "protocol": "rolling, frozen, holdout, holdout-days, or live for what was served",
     "model": "The model; lookup is the timetable baseline",
@@ -21,7 +21,7 @@ COMMENTS = {
     "value": "The hour's mean, in the series' unit",
     "flag": "Why the reading is left out of training and scores; null if it is not",
     "station": "The weather station of a simulation",
-    "estimate_kw": "The estimated mean power",
+    "estimate_kw": "The estimated mean power; null where the model declined to split the hour",
     "low_kw": "The lower end of the 90% interval",
     "high_kw": "The upper end of the 90% interval",
     "coverage_pct": "The share of hours inside their interval, leaving out those surely at zero",
@@ -75,7 +75,10 @@ COMMENTS = {
     "is_active": "False once the flag has been cleared",
     "train_first_utc": "The first hour trained on",
     "train_last_utc": "The last hour trained on",
-    "note": "Why the model was not promoted",
+    "note": "Why the model was not promoted or was replaced, or why an estimate is in doubt",
+    "run_settings": "The run's settings that differ from the defaults",
+    "missing_hours": "How many hours of the month have no reading, and so are not in the sum",
+    "flagged_hours": "How many of the hours in the sum are flagged as faulty or excluded",
     "verdicts": "How far each part could be trusted in the backtest",
     "first_utc": "The first hour flagged",
     "last_utc": "The last hour flagged",
@@ -105,9 +108,9 @@ def _role_exists(connection: Connection) -> bool:
     )
 
 
-def grant_views(connection: Connection) -> None:
-    if _role_exists(connection):
-        views = sql.SQL(", ").join(map(sql.Identifier, VIEWS))
+def grant_views(connection: Connection, names: list[str]) -> None:
+    if names and _role_exists(connection):
+        views = sql.SQL(", ").join(map(sql.Identifier, names))
         _run(connection, "GRANT SELECT ON {} TO {}", views, sql.Identifier(ROLE))
 
 
@@ -125,5 +128,5 @@ def create_role(connection: Connection, password: str) -> bool:
             sql.Identifier(ROLE),
             sql.Literal(hashed.decode()),
         )
-    grant_views(connection)
+    grant_views(connection, list(VIEWS))
     return created

@@ -10,9 +10,9 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, m
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from nitlm.errors import InputError, TransientError
-from nitlm.home import home
+from nitlm.home import home, home_path
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "nitlm_version"
 
 
@@ -20,7 +20,7 @@ def database_url() -> URL:
     """`NITLM_DATABASE_URL`, or SQLite in the home folder."""
     setting = os.environ.get("NITLM_DATABASE_URL")
     if not setting:
-        return URL.create("sqlite", database=str(home() / "nitlm.db"))
+        return URL.create("sqlite", database=str(home_path() / "nitlm.db"))
     try:
         url = make_url(setting)
     except (ArgumentError, ValueError):
@@ -70,6 +70,7 @@ def _connected(engine: Engine, writes: bool = False) -> Iterator[Connection]:
 @cache
 def _engine(url: URL) -> Engine:
     if url.drivername == "sqlite":
+        home()
         engine = create_engine(url, connect_args={"timeout": 120, "isolation_level": None})
         event.listen(engine, "connect", _set_up_sqlite)
         event.listen(engine, "begin", _begin_sqlite)

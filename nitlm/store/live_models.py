@@ -54,6 +54,18 @@ def load(connection: Connection, model_id: int) -> Row[*tuple[Any, ...]]:
     return connection.execute(select(tables.live_model).filter_by(id=model_id)).one()
 
 
+def method(connection: Connection, model_id: int) -> tuple[str, str]:
+    """The names of a stored model's kind and of its input set."""
+    row = connection.execute(select(model.model, model.inputs).filter_by(id=model_id)).one()
+    return row.model, row.inputs
+
+
+def set_aside(connection: Connection, model_id: int, note: str) -> None:
+    """Keep a model from being given to another week, or from standing in for a new fit."""
+    update = tables.live_model.update().filter_by(id=model_id)
+    connection.execute(update.values(note=note, fingerprint=""))
+
+
 def served_weeks(connection: Connection, site_id: int) -> dict[date, int]:
     """The model that answers for each week."""
     week = tables.served_week.c
@@ -68,6 +80,12 @@ def assign_week(connection: Connection, site_id: int, week_start: date, model_id
     """The first to assign a week decides it."""
     values = {"site_id": site_id, "week_start": week_start, "live_model_id": model_id}
     connection.execute(insert(connection, tables.served_week).on_conflict_do_nothing(), values)
+
+
+def unassign_week(connection: Connection, site_id: int, week_start: date) -> None:
+    connection.execute(
+        tables.served_week.delete().filter_by(site_id=site_id, week_start=week_start)
+    )
 
 
 def live(connection: Connection, site_id: int) -> dict[str, Any]:

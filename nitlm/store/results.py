@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, func, select
@@ -51,12 +52,15 @@ def store_fits(
             last_utc=stored_time(hours[-1]),
             settings=outcome.settings,
             device=outcome.device,
+            note=outcome.note,
             fit_s=outcome.fit_s,
             inference_s=outcome.inference_s,
             peak_memory_mib=peak_memory_mib,
         )
         made = {
-            tables.estimate: outcome.estimates,
+            tables.estimate: outcome.estimates.fillna({"estimate_kw": 0}).assign(
+                is_declined=outcome.estimates["estimate_kw"].isna()
+            ),
             tables.score: outcome.scores,
             tables.raw_score: outcome.raw_scores,
         }
@@ -68,37 +72,75 @@ def store_fits(
     return ids
 
 
-def publish(
+def add(
     connection: Connection, key: Key, run_id: int, fit_ids: Collection[int], **provenance: object
-) -> None:
-    """Make these fits the current result of a key, whose site the caller has locked."""
-    same_key = _matching(key, *tables.KEY)
-    current = select(link.fit_id).join(tables.result).where(same_key)
-    if set(connection.scalars(current)) == set(fit_ids):
-        connection.execute(
-            tables.result.update().where(same_key), {"recipe": provenance.get("recipe")}
-        )
-        return
-    connection.execute(tables.result.update().where(same_key).values(is_current=False))
+) -> int:
+    """Store these fits as a result of a key, though not as its current one. Return its id."""
     statement = tables.result.insert().values(
-        run_id=run_id, is_current=True, **provenance, **asdict(key)
+        run_id=run_id, is_current=False, **provenance, **asdict(key)
     )
     result_id = connection.execute(statement.returning(result.id)).scalar_one()
     links = [{"result_id": result_id, "fit_id": fit_id} for fit_id in fit_ids]
     connection.execute(tables.result_fit.insert(), links)
+    return int(result_id)
+
+
+def publish(
+    connection: Connection, key: Key, run_id: int, fit_ids: Collection[int], **provenance: object
+) -> int:
+    """Make these fits the current result of a key, whose site the caller has locked."""
+    same_key = _matching(key, *tables.KEY)
+    current = connection.execute(
+        select(tables.result_fit).join(tables.result).where(same_key)
+    ).all()
+    if {row.fit_id for row in current} == set(fit_ids):
+        connection.execute(
+            tables.result.update().where(same_key), {"recipe": provenance.get("recipe")}
+        )
+        return int(current[0].result_id)
+    retire(connection, same_key)
+    result_id = add(connection, key, run_id, fit_ids, **provenance)
+    connection.execute(tables.result.update().filter_by(id=result_id).values(is_current=True))
     _rank(connection, key)
+    return result_id
 
 
-def fits_by_recipe(connection: Connection, site_id: int, recipe: str) -> int:
-    """How many fits answer for this recipe, if the results of all its parts are still current."""
+def make_way(connection: Connection, key: Key, run_settings: str, keep_apart: bool) -> None:
+    """Take out of the key's ranking the results that were made with other settings.
+
+    With `keep_apart` they stay current, in a study that is named for their settings, and any
+    results that were set apart under `run_settings` come back.
+    """
+    ranking = ("study", "site_id", "protocol")
+
+    def move(source: Key, target: Key) -> None:
+        retire(connection, _matching(target, *ranking))
+        moved = tables.result.update().where(_matching(source, *ranking))
+        connection.execute(moved.values(study=target.study))
+
+    held = connection.scalar(select(result.run_settings).where(_matching(key, *ranking)).limit(1))
+    if held == run_settings:
+        return
+    if not keep_apart:
+        retire(connection, _matching(key, *ranking))
+        return
+    if held:
+        move(key, replace(key, study=f"{key.study} ({held})"))
+    move(replace(key, study=f"{key.study} ({run_settings})"), key)
+
+
+def by_recipe(connection: Connection, study: str, site_id: int, recipe: str) -> dict[int, int]:
+    """The results of this recipe, each with its count of fits, if all of them are current."""
     query = (
-        select(result.recipe, func.count().label("fits"))
+        select(result.id, result.recipe, func.count().label("fits"))
         .join(tables.result_fit)
-        .where(result.is_current, result.site_id == site_id, result.recipe.startswith(recipe))
+        .where(result.is_current, result.study == study, result.site_id == site_id)
+        .where(result.recipe.startswith(recipe))
         .group_by(result.id, result.recipe)
     )
     rows = connection.execute(query).all()
-    return int(rows[0].fits) if rows and rows[0].recipe == f"{recipe} {len(rows)}" else 0
+    is_whole = rows and rows[0].recipe == f"{recipe} {len(rows)}"
+    return {row.id: row.fits for row in rows} if is_whole else {}
 
 
 def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> int:
@@ -129,13 +171,28 @@ def withdraw(connection: Connection, site_id: int, changed: pd.DatetimeIndex) ->
                 kept,
                 sources=first["sources"],
                 site_version=first["site_version"],
+                run_settings=first["run_settings"],
             )
     return int(rows["scored_hours"][rows["stale"]].nunique())
 
 
-def parts_of(connection: Connection, fit_ids: Collection[int]) -> list[str]:
-    row = tables.estimate.c
-    return list(connection.scalars(select(row.part).where(row.fit_id.in_(fit_ids)).distinct()))
+def by_part(connection: Connection, fit_ids: Collection[int]) -> dict[str, list[int]]:
+    """For each part, those of the fits that estimate it."""
+    row, found = tables.estimate.c, defaultdict(list)
+    query = select(row.part, row.fit_id).where(row.fit_id.in_(fit_ids)).distinct()
+    for part, fit_id in connection.execute(query):
+        found[part].append(fit_id)
+    return found
+
+
+def served_fits(connection: Connection, site_id: int) -> pd.DataFrame:
+    """The fits of a site's `live` results, with the model, input set and last hour of each."""
+    query = (
+        select(fit.id, result.model, result.inputs, fit.last_utc)
+        .select_from(tables.result.join(tables.result_fit).join(tables.fit))
+        .where(result.is_current, result.site_id == site_id, result.protocol == LIVE)
+    )
+    return read_frame(connection, query.distinct())
 
 
 def retire(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -145,6 +202,11 @@ def retire(connection: Connection, which: ColumnElement[bool]) -> None:
 def retire_other_parts(connection: Connection, key: Key, kept: Collection[str]) -> None:
     same = _matching(key, "study", "site_id", "protocol", "model", "inputs")
     retire(connection, same & result.part.not_in(kept))
+
+
+def retire_other_live(connection: Connection, site_id: int, kept: Collection[int]) -> None:
+    served = result.is_current & (result.site_id == site_id) & (result.protocol == LIVE)
+    retire(connection, served & result.id.not_in(kept))
 
 
 def _matching(key: Key, *names: str) -> ColumnElement[bool]:
@@ -163,16 +225,22 @@ def _rank(connection: Connection, key: Key) -> None:
         select(result.id, fit.scored_hours).select_from(fits).where(rivals)
     ):
         scored[row.id].add(row.scored_hours)
-    common = scored[max(scored)]
-    if key.protocol == LIVE:  # Live models follow one another, so each keeps its own weeks.
-        common, scored = set().union(*scored.values()), defaultdict(set)
-    for result_id in sorted(scored, reverse=True):
-        if common & scored[result_id]:
-            common = common & scored[result_id]
+    common = None  # Live models follow one another, so each keeps its own weeks.
+    for result_id in sorted(scored, reverse=True) if key.protocol != LIVE else ():
+        if shared := scored[result_id] & (common or scored[result_id]):
+            common = shared
         else:
             retire(connection, result.id == result_id)
+            del scored[result_id]
+    for result_id, summary in summaries(connection, list(scored), common).items():
+        connection.execute(tables.result.update().where(result.id == result_id), summary)
 
-    summaries = (
+
+def summaries(
+    connection: Connection, result_ids: Collection[int], hours: Collection[str] | None = None
+) -> dict[int, dict[str, Any]]:
+    """Each result's means over weeks: of all its fits, or those with these `scored_hours`."""
+    query = (
         select(
             result.id,
             func.count().label("weeks"),
@@ -187,10 +255,16 @@ def _rank(connection: Connection, key: Key) -> None:
             func.avg(fit.inference_s).label("inference_s"),
             func.max(fit.peak_memory_mib).label("peak_memory_mib"),
         )
-        .select_from(fits.join(tables.score))
-        .where(rivals, score.part == key.part, fit.scored_hours.in_(common))
+        .select_from(tables.result.join(tables.result_fit).join(tables.fit).join(tables.score))
+        .where(result.id.in_(result_ids), score.part == result.part)
         .group_by(result.id)
     )
-    for summary in connection.execute(summaries).mappings().all():
-        values = {name: value for name, value in summary.items() if name != "id"}
-        connection.execute(tables.result.update().where(result.id == summary["id"]), values)
+    rows = connection.execute(query if hours is None else query.where(fit.scored_hours.in_(hours)))
+    return {row.id: {name: row._mapping[name] for name in row._fields[1:]} for row in rows}
+
+
+def has_variant(connection: Connection, study: str) -> bool:
+    """Whether a backtest has given this name to results of sites that belong to another study."""
+    query = select(result.id).join(tables.site)
+    query = query.where(result.is_current, result.study == study, tables.site.c.study != study)
+    return connection.scalar(query.limit(1)) is not None

@@ -1,7 +1,6 @@
 """Runs: what was asked for, with which inputs and versions, and what failed."""
 
 import hashlib
-from datetime import timedelta
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -11,7 +10,6 @@ from nitlm.store import tables
 from nitlm.store.rows import insert, stored_time
 
 Status = Literal["running", "completed", "failed", "cancelled", "crashed"]
-ABANDONED_AFTER = timedelta(minutes=3)
 
 
 def store_file(connection: Connection, name: str, content: bytes) -> str:
@@ -27,7 +25,6 @@ def load_file(connection: Connection, sha256: str) -> Row[Any]:
 
 
 def start_run(connection: Connection, **values: object) -> int:
-    close_abandoned(connection)
     now = stored_time()
     statement = tables.run.insert().values(
         status="running", started_utc=now, heartbeat_utc=now, **values
@@ -68,13 +65,10 @@ def failures(connection: Connection, run_id: int) -> list[tuple[str, str, str]]:
     return list(dict.fromkeys((r.site, r.step, r.message) for r in connection.execute(query)))
 
 
-def close_abandoned(connection: Connection) -> None:
-    """A run whose process was killed could not say so itself."""
-    run = tables.run.c
-    silent = run.heartbeat_utc < stored_time() - ABANDONED_AFTER
-    connection.execute(
-        tables.run.update().where(run.status == "running", silent).values(status="crashed")
-    )
+def keep_alive(connection: Connection, run_id: int) -> None:
+    """A killed process cannot say so, so the `runs` view shows a silent run as crashed."""
+    unfinished = tables.run.update().filter_by(id=run_id, finished_utc=None)
+    connection.execute(unfinished.values(heartbeat_utc=stored_time()))
 
 
 def beat(connection: Connection, run_id: int, chunk: str, stages: list[dict[str, Any]]) -> None:
@@ -85,8 +79,7 @@ def beat(connection: Connection, run_id: int, chunk: str, stages: list[dict[str,
         statement.on_conflict_do_update(index_elements=["run_id", "chunk"], set_=values)
     )
     if not chunk:
-        alive = tables.run.update().filter_by(id=run_id, finished_utc=None)
-        connection.execute(alive.values(status="running", heartbeat_utc=values["heartbeat_utc"]))
+        keep_alive(connection, run_id)
 
 
 def progress(connection: Connection, run_id: int) -> list[Row[*tuple[Any, ...]]]:

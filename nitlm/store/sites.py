@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, except_, func, select, union
 
 from nitlm.errors import InputError, suggest
 from nitlm.fingerprint import fingerprint
-from nitlm.quality import without
 from nitlm.site import Site
 from nitlm.store import flags, results, tables
 from nitlm.store.rows import claim, insert, read_frame, stored_time, write_frame
@@ -18,16 +17,21 @@ from nitlm.study.experiment import MEASURED
 from nitlm.study.site_details import SiteDetails
 
 site, link, reading = tables.site.c, tables.site_source.c, tables.reading.c
+past = tables.run_source.c
 
 
 @dataclass(frozen=True)
 class StoredSite:
+    """As a run recorded it, a site also has the sources that the run read, and their last hour."""
+
     id: int
     name: str
     study: str
     version: str
     details: SiteDetails
     layouts: dict[str, dict[str, object]]
+    source_ids: tuple[int, ...] | None = None
+    last_utc: pd.Timestamp | None = None
 
     @property
     def is_measured(self) -> bool:
@@ -51,13 +55,24 @@ def get(connection: Connection, name: str, lock: bool = False) -> StoredSite:
     raise InputError(f"no site '{name}'; {suggest(name, names) if names else 'import one first'}")
 
 
-def save(connection: Connection, name: str, details: SiteDetails, **columns: object) -> int:
-    """Create or update a site. The details that views show have columns of their own too."""
-    columns |= details.model_dump(include={"timezone", "country", "area_m2"})
-    columns |= {"kind": details.kind or "electricity", "details": details.model_dump(mode="json")}
-    statement = insert(connection, tables.site).values(name=name, **columns)
-    upsert = statement.on_conflict_do_update(index_elements=["name"], set_=columns)
-    return int(connection.execute(upsert.returning(site.id)).scalar_one())
+def described(details: SiteDetails) -> dict[str, Any]:
+    """The columns for these details. Those that views show have columns of their own too."""
+    shown = details.model_dump(include={"timezone", "country", "area_m2"})
+    return shown | {
+        "kind": details.kind or "electricity",
+        "details": details.model_dump(mode="json"),
+    }
+
+
+def create(connection: Connection, name: str, study: str, details: SiteDetails) -> StoredSite:
+    """The site, locked. It is made first, with no readings, unless it exists."""
+    values = {"name": name, "study": study, "version": ""} | described(details)
+    connection.execute(insert(connection, tables.site).values(values).on_conflict_do_nothing())
+    return get(connection, name, lock=True)
+
+
+def update(connection: Connection, site_id: int, **columns: object) -> None:
+    connection.execute(tables.site.update().filter_by(id=site_id).values(**columns))
 
 
 def store_source(
@@ -98,18 +113,19 @@ def drop_series(connection: Connection, site_id: int, series: str) -> None:
     connection.execute(tables.flag.delete().filter_by(site_id=site_id, series=series))
 
 
-def load_readings(connection: Connection, site_id: int) -> pd.DataFrame:
+def load_readings(connection: Connection, stored: StoredSite) -> pd.DataFrame:
     """Every stored reading, flagged or not."""
+    source_ids = stored.source_ids or sources(connection, stored.id)
     query = select(reading.series, reading.time_utc, reading.value)
-    long = read_frame(connection, query.where(reading.source_id.in_(sources(connection, site_id))))
+    long = read_frame(connection, query.where(reading.source_id.in_(source_ids)))
     table = long.pivot(index="time_utc", columns="series", values="value")
-    return table.rename_axis(columns=None).astype(float)
+    return table.rename_axis(columns=None).astype(float)[: stored.last_utc]
 
 
 def load(connection: Connection, stored: StoredSite) -> Site:
     """The site as models see it: flagged readings are missing."""
-    readings = load_readings(connection, stored.id)
-    return stored.details.site(without(readings, flags.active(connection, stored.id)))
+    readings = load_readings(connection, stored)
+    return stored.details.site(readings, flags.active(connection, stored.id))
 
 
 def sources(connection: Connection, site_id: int) -> list[int]:
@@ -144,12 +160,10 @@ def stations(connection: Connection, source_ids: Collection[int]) -> list[str]:
     return list(dict.fromkeys(each["station"] for each in sorted(details, key=lambda d: d["year"])))
 
 
-def span(connection: Connection, site_id: int) -> Row[Any, Any]:
+def span(connection: Connection, source_ids: Collection[int]) -> Row[Any, Any]:
     """The first and last hour that has a reading."""
     query = select(func.min(reading.time_utc), func.max(reading.time_utc))
-    return connection.execute(
-        query.where(reading.source_id.in_(sources(connection, site_id)))
-    ).one()
+    return connection.execute(query.where(reading.source_id.in_(source_ids))).one()
 
 
 def set_months(connection: Connection, site_id: int, timezone: str) -> None:
@@ -157,7 +171,7 @@ def set_months(connection: Connection, site_id: int, timezone: str) -> None:
     connection.execute(tables.site_month.delete().where(tables.site_month.c.site_id == site_id))
     ends = [
         pd.Timestamp(time, tz="UTC").tz_convert(timezone)
-        for time in span(connection, site_id)
+        for time in span(connection, sources(connection, site_id))
         if time
     ]
     if not ends:
@@ -187,21 +201,37 @@ def retire_other_sites(connection: Connection, study: str, names: Collection[str
             set_sources(connection, row.id, ())
 
 
-def remove(connection: Connection, site_id: int) -> None:
-    """Delete a site, with every source and fit that no other site uses."""
-    own_results = select(tables.result.c.id).where(tables.result.c.site_id == site_id)
-    uses = tables.result_fit.c
-    fit_ids = set(connection.scalars(select(uses.fit_id).where(uses.result_id.in_(own_results))))
-    source_ids = set(sources(connection, site_id))
-    connection.execute(tables.result_fit.delete().where(uses.result_id.in_(own_results)))
-    fit_ids -= set(connection.scalars(select(uses.fit_id).where(uses.fit_id.in_(fit_ids))))
-    source_ids -= set(connection.scalars(select(link.source_id).where(link.site_id != site_id)))
-    for parent, ids in (
-        (tables.site, {site_id}),
-        (tables.fit, fit_ids),
-        (tables.source, source_ids),
-    ):
+def remove(connection: Connection, stored: StoredSite) -> None:
+    """Delete a site and its failures, with every source and fit that no other site uses."""
+    result, uses = tables.result.c, tables.result_fit.c
+    result_ids = set(connection.scalars(select(result.id).filter_by(site_id=stored.id)))
+    fits = select(uses.fit_id).join(tables.result)
+    own_fits = except_(*(fits.where(each) for each in _own_and_others(result.site_id, stored.id)))
+    read = union(select(link.site_id, link.source_id), select(past.site_id, past.source_id)).cte()
+    own_sources = except_(
+        *(
+            select(read.c.source_id).where(each)
+            for each in _own_and_others(read.c.site_id, stored.id)
+        )
+    )
+    doomed = {
+        tables.result: result_ids,
+        tables.site: {stored.id},
+        tables.fit: set(connection.scalars(own_fits)),
+        tables.source: set(connection.scalars(own_sources)),
+    }
+    connection.execute(tables.failure.delete().filter_by(site=stored.name))
+    for parent, ids in doomed.items():
         for table in reversed(tables.metadata.sorted_tables):
             if (column := table.c.get(f"{parent.name}_id")) is not None:
                 connection.execute(table.delete().where(column.in_(ids)))
         connection.execute(parent.delete().where(parent.c.id.in_(ids)))
+
+
+def _own_and_others(column: ColumnElement[int], site_id: int) -> list[ColumnElement[bool]]:
+    return [column == site_id, column != site_id]
+
+
+def studies(connection: Connection) -> set[str]:
+    """The studies that have sites of their own."""
+    return set(connection.scalars(select(site.study).distinct()))

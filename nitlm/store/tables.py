@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Date,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 from sqlalchemy.dialects import sqlite
@@ -33,6 +35,7 @@ metadata = MetaData(
 UTC_TIME = DateTime().with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")
 METRICS = ("mae_kw", "rmse_kw", "mre_pct", "precision", "recall", "f_score")
 INTERVAL_METRICS = ("coverage_pct", "width_kw")
+SUMMARY = (*METRICS, *INTERVAL_METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib")
 KEY = ("study", "site_id", "protocol", "model", "inputs", "part")
 
 
@@ -90,9 +93,12 @@ progress = Table(
 report = Table(
     "report",
     metadata,
-    Column("study", Text, primary_key=True),
-    _required("token", Text, unique=True),
-    _required("gzipped", LargeBinary),
+    Column("token", Text, primary_key=True),
+    _required("study", Text),
+    # Without a run, it was stored before revision 0004.
+    Column("run_id", Integer, ForeignKey("run.id")),
+    # It is emptied when one of its sites is removed, and then made again from its run.
+    Column("gzipped", LargeBinary),
     Column("recipe", Text),
 )
 
@@ -158,6 +164,10 @@ upload = Table(
     _required("options", JSON),
     _required("added", Integer),
     _required("replaced", Integer),
+    # When the user brought the file, in seconds since 1970. The latest file decides an hour.
+    _required("arrived_s", Double, server_default="0"),
+    # Series, first hour and last hour of each stretch that it read. Null stands for all hours.
+    Column("covers", JSON(none_as_null=True)),
 )
 
 flag = Table(
@@ -203,7 +213,21 @@ inbox_file = Table(
     "inbox_file",
     metadata,
     _reference("site", primary_key=True),
-    _required("sha256", Text, primary_key=True),
+    _required("name", Text, primary_key=True),
+    _required("sha256", Text),
+    Column("modified_ns", BigInteger),
+    _required("arrived_s", Double),
+    # False while some of it is skipped, so that it is tried again.
+    _required("is_done", Boolean),
+)
+
+# Files in the inbox that belong to no site.
+stray_file = Table(
+    "stray_file",
+    metadata,
+    Column("path", Text, primary_key=True),
+    _reference("run"),
+    _required("message", Text),
 )
 
 alert = Table(
@@ -264,6 +288,8 @@ fit = Table(
     _required("last_utc", UTC_TIME),
     _required("settings", JSON),
     _required("device", Text),
+    # Why some of its hours were declined, or are in doubt.
+    Column("note", Text),
     *_numbers("fit_s", "inference_s", "peak_memory_mib"),
 )
 
@@ -276,6 +302,8 @@ estimate = Table(
     _required("estimate_kw", Double),
     *_numbers("low_kw", "high_kw", "actual_kw"),
     _required("unfamiliar", Boolean),
+    # The model gave no estimate. `estimate_kw` is then zero, which is how the hour is scored.
+    _required("is_declined", Boolean, server_default=false()),
     sqlite_with_rowid=False,
 )
 
@@ -314,10 +342,9 @@ result = Table(
     _required("sources", JSON),
     # A hash of all that it was made from, and the count of the parts that were made with it.
     Column("recipe", Text),
+    _required("run_settings", Text, server_default="defaults"),
     Column("weeks", Integer),
-    *_numbers(
-        *METRICS, *INTERVAL_METRICS, "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"
-    ),
+    *_numbers(*SUMMARY),
     Index(
         "result_current_uq",
         *KEY,
@@ -332,4 +359,39 @@ result_fit = Table(
     metadata,
     _reference("result", primary_key=True),
     _reference("fit", primary_key=True),
+)
+
+# What a run read and made. These rows stay as they are when a later run replaces the results.
+run_site = Table(
+    "run_site",
+    metadata,
+    _reference("run", primary_key=True),
+    _reference("site", primary_key=True, index=True),
+    *(
+        Column(column.name, column.type, nullable=column.nullable)
+        for column in site.c
+        if column.name not in ("id", "name", "study", "layouts", "chosen_with")
+    ),
+    # Only a sweep has these. The latest one to reach a site decides its current results.
+    Column("sweep_settings", Text),
+    Column("last_utc", UTC_TIME),
+    Column("live_model_id", Integer, ForeignKey("live_model.id")),
+)
+
+run_source = Table(
+    "run_source",
+    metadata,
+    _reference("run", primary_key=True),
+    _reference("site", primary_key=True),
+    _reference("source", primary_key=True),
+)
+
+run_result = Table(
+    "run_result",
+    metadata,
+    _reference("run", primary_key=True),
+    _reference("result", primary_key=True, index=True),
+    _required("study", Text),
+    Column("weeks", Integer),
+    *_numbers(*SUMMARY),
 )

@@ -1,13 +1,51 @@
-"""The views that users query, the same on both databases. A change here needs a migration."""
+"""The views that users query, the same on both databases.
+
+A change here needs a migration. A view keeps its columns, and new ones go at the end, since
+Postgres replaces a view in place only then, and users' own views depend on that.
+"""
+
+from nitlm.store import tables
+
+# A run writes to the store every second. After this long a silence, its process was killed.
+SILENT_S = 30
 
 _KEY = "r.study, s.name AS site, r.protocol, r.model, r.inputs, r.part"
 _SITE = "s.kind, s.building, s.floor, s.pattern, s.area_m2, s.station"
-_RESULTS = "result r JOIN site s ON s.id = r.site_id"
+_RESULTS = "{result} r JOIN {site} s ON s.id = r.site_id"
 _FITS = f"""{_RESULTS}
         JOIN result_fit l ON l.result_id = r.id
         JOIN fit f ON f.id = l.fit_id"""
-_LOOKUP = """result b ON b.is_current AND b.model = 'lookup' AND b.study = r.study
+_LOOKUP = """{result} b ON b.is_current AND b.model = 'lookup' AND b.study = r.study
         AND b.site_id = r.site_id AND b.protocol = r.protocol AND b.part = r.part"""
+_LEFT_OUT = """flag g WHERE g.site_id = s.id AND g.is_active AND g.kind <> 'level shift'
+            AND coalesce(g.series, v.series) = v.series
+            AND v.time_utc BETWEEN g.first_utc AND g.last_utc"""
+
+_DIALECTS = {
+    "sqlite": {
+        "silent_since": f"datetime('now', '-{SILENT_S} seconds')",
+        "month_s": "strftime('%s', m.end_utc) - strftime('%s', m.first_utc)",
+    },
+    "postgresql": {
+        "silent_since": f"timezone('UTC', now()) - interval '{SILENT_S} seconds'",
+        "month_s": "CAST(extract(epoch FROM m.end_utc - m.first_utc) AS integer)",
+    },
+}
+_OWN_COLUMNS = ", ".join(f'o."{name}"' for name in ("study", "weeks", *tables.SUMMARY))
+# Stand-ins for the two tables, which hold one run's sites and results as if they were current.
+_OF_A_RUN = {
+    "site": """(SELECT o.*, o.site_id AS id, name, study
+        FROM run_site o JOIN site ON site.id = o.site_id WHERE o.run_id = :of_run)""",
+    "result": f"""(SELECT id, result.run_id, site_id, protocol, model, inputs, part, run_settings,
+            true AS is_current, {_OWN_COLUMNS}
+        FROM run_result o JOIN result ON result.id = o.result_id WHERE o.run_id = :of_run)""",
+}
+
+
+def definition(name: str, dialect: str, of_a_run: bool = False) -> str:
+    """A view's query. For a run's own results, it takes the run as the parameter `of_run`."""
+    sources = _OF_A_RUN if of_a_run else {table: table for table in _OF_A_RUN}
+    return VIEWS[name].format(**sources, **_DIALECTS[dialect])
 
 
 def _metrics(row: str) -> str:
@@ -24,16 +62,17 @@ def _lookup_mre(table: str, match: str) -> str:
 
 
 VIEWS = {
-    "readings": """
+    "readings": f"""
         SELECT s.name AS site, v.series, v.time_utc, v.value, s.study, s.station,
-            (SELECT min(g.kind) FROM flag g
-             WHERE g.site_id = s.id AND g.is_active AND coalesce(g.series, v.series) = v.series
-             AND v.time_utc BETWEEN g.first_utc AND g.last_utc) AS flag
+            (SELECT min(g.kind) FROM {_LEFT_OUT}) AS flag
         FROM site s
         JOIN site_source l ON l.site_id = s.id
         JOIN reading v ON v.source_id = l.source_id""",
     "runs": """
-        SELECT id AS run_id, study, status, started_utc, finished_utc, seed,
+        SELECT id AS run_id, study,
+            CASE WHEN status = 'running' AND heartbeat_utc < {silent_since} THEN 'crashed'
+                ELSE status END AS status,
+            started_utc, finished_utc, seed,
             (SELECT count(*) FROM failure f WHERE f.run_id = run.id) AS failures,
             weather, versions, definition
         FROM run""",
@@ -46,31 +85,36 @@ VIEWS = {
         FROM live_model m JOIN site s ON s.id = m.site_id""",
     "alerts": """
         SELECT s.name AS site, a.kind, a.message, a.run_id
-        FROM alert a JOIN site s ON s.id = a.site_id""",
+        FROM alert a JOIN site s ON s.id = a.site_id
+        UNION ALL SELECT NULL, 'stray file', message, run_id FROM stray_file""",
     "flags": """
         SELECT g.id, s.name AS site, g.series, g.kind, g.first_utc, g.last_utc,
             g.is_active, g.reason
         FROM flag g JOIN site s ON s.id = g.site_id""",
-    "monthly_energy": """
+    "monthly_energy": f"""
         SELECT s.name AS site, m.month, v.series AS part, sum(v.value) AS kwh,
-            sum(v.value) / s.area_m2 AS kwh_m2, count(*) AS hours, s.study, s.station
+            sum(v.value) / s.area_m2 AS kwh_m2, count(*) AS hours, s.study, s.station,
+            ({{month_s}}) / 3600 - count(*) AS missing_hours,
+            sum(CASE WHEN EXISTS (SELECT 1 FROM {_LEFT_OUT}) THEN 1 ELSE 0 END) AS flagged_hours
         FROM site s
         JOIN site_source l ON l.site_id = s.id
         JOIN reading v ON v.source_id = l.source_id AND v.series LIKE '%!_kw' ESCAPE '!'
         JOIN site_month m ON m.site_id = s.id
             AND v.time_utc >= m.first_utc AND v.time_utc < m.end_utc
-        GROUP BY s.name, m.month, v.series, s.area_m2, s.study, s.station""",
+        GROUP BY s.name, m.month, m.first_utc, m.end_utc, v.series, s.area_m2, s.study,
+            s.station""",
     "estimates": f"""
-        SELECT {_KEY}, e.time_utc, e.estimate_kw, e.low_kw, e.high_kw, e.actual_kw,
-            e.unfamiliar, s.station
-        FROM {_RESULTS}
-        JOIN result_fit l ON l.result_id = r.id
+        SELECT {_KEY}, e.time_utc,
+            CASE WHEN NOT e.is_declined THEN e.estimate_kw END AS estimate_kw,
+            e.low_kw, e.high_kw, e.actual_kw, e.unfamiliar, s.station,
+            CASE WHEN e.unfamiliar THEN f.note END AS note
+        FROM {_FITS}
         JOIN estimate e ON e.fit_id = l.fit_id AND e.part = r.part
         WHERE r.is_current""",
     "weekly_scores": f"""
         SELECT {_KEY}, w.week_start, w.hours, w.unfamiliar_hours, {_metrics("w")},
             {_lookup_mre("score", "week_start")},
-            w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}
+            w.error_kwh, w.actual_kwh, f.fit_s, f.inference_s, f.device, {_SITE}, r.run_settings
         FROM {_FITS}
         JOIN score w ON w.fit_id = l.fit_id AND w.part = r.part
         LEFT JOIN {_LOOKUP}
@@ -78,7 +122,7 @@ VIEWS = {
     "holdout_scores": f"""
         SELECT {_KEY}, w.split, w.hours, w.mae_kw, w.rmse_kw, w.mre_pct,
             {_lookup_mre("raw_score", "split")},
-            f.fit_s, f.settings, s.station
+            f.fit_s, f.settings, s.station, r.run_settings
         FROM {_FITS}
         JOIN raw_score w ON w.fit_id = l.fit_id AND w.part = r.part
         LEFT JOIN {_LOOKUP}
@@ -86,7 +130,7 @@ VIEWS = {
     "leaderboard": f"""
         SELECT {_KEY}, r.weeks, {_metrics("r")}, r.pooled_mre_pct,
             b.mre_pct AS lookup_mre_pct, b.pooled_mre_pct AS lookup_pooled_mre_pct,
-            r.fit_s, r.inference_s, r.peak_memory_mib, {_SITE}, r.run_id
+            r.fit_s, r.inference_s, r.peak_memory_mib, {_SITE}, r.run_id, r.run_settings
         FROM {_RESULTS}
         LEFT JOIN {_LOOKUP}
         WHERE r.is_current""",

@@ -13,14 +13,15 @@ from nitlm.features import INPUT_SETS
 from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS, PRETRAINED_INPUTS
 from nitlm.models.settings import ForestSettings, ModelSettings, NetworkSettings
 from nitlm.protocols import Fold
-from nitlm.series import PARTS, Kind
+from nitlm.series import OTHER, PARTS, Kind
 from nitlm.site import Site
-from nitlm.study.fields import Distinct, Settings, one_of
+from nitlm.study.fields import Distinct, Name, Settings, one_of
 from nitlm.training import Method
 
 PROTOCOLS = ("rolling", "frozen", "holdout", "holdout-days")
 FEWEST_DAYS, FEWEST_TO_TUNE = 14, 2
 FEWEST_HOURS = 24
+DEFAULTS = "defaults"
 MEASURED = "measured"  # The study of every imported site.
 
 ModelName = Annotated[str, one_of("model", MODELS.keys)]
@@ -64,6 +65,18 @@ class Experiment(Settings):
         pairs += [(m, inputs) for m in self.models if m != BASELINE for inputs in self.inputs_of(m)]
         return [(protocol, *pair) for protocol in self.protocols for pair in pairs]
 
+    @property
+    def run_settings(self) -> str:
+        """The settings that differ from the defaults, as text. Results compare where it agrees."""
+        ours, usual = (
+            pd.json_normalize(each.model_dump(mode="json", include=GENERAL)).to_dict("records")[0]
+            for each in (self, Experiment())
+        )
+        changed = [
+            f"{key}={ours[key]}" for key in sorted(map(str, ours)) if ours[key] != usual[key]
+        ]
+        return ", ".join(changed) or DEFAULTS
+
     def inputs_of(self, model: str) -> tuple[str, ...]:
         if not MODELS[model].pretrained:
             return self.inputs
@@ -93,8 +106,37 @@ class Experiment(Settings):
         if (count := site.labelled_hours) < FEWEST_HOURS:
             raise InputError(f"a model needs {FEWEST_HOURS} labelled hours, and there are {count}")
         fast = self.model_copy(update={"training": "fast"})
-        fold = protocols.latest_days(site.hours, site.parts, self.train_days)
-        return fast.method(site.kind, site.parts, "live", model, inputs), fold
+        metered = site.metered_parts
+        fold = protocols.latest_days(_with_any_other(site, metered), metered, self.train_days)
+        parts = site.with_other(metered, fold.hours[fold.train])
+        return fast.method(site.kind, parts, "live", model, inputs), fold
+
+    def site_folds(
+        self, site: Site, protocol: str, origin: date | None = None
+    ) -> dict[tuple[str, ...], list[Fold]]:
+        """A site's folds, by the parts that each estimates. No later week decides those.
+
+        They are the parts that had readings before it, and `other_kw` if its training hours
+        leave some of the meter over.
+        """
+        begins = site.hours["day"].where
+        first_day = {part: begins(site.hours[part].notna()).min() for part in site.metered_parts}
+        additions = [] if "holdout" in protocol else sorted(set(first_day.values()))[1:]
+        by_parts: dict[tuple[str, ...], list[Fold]] = {}
+        for until in (*additions, pd.Timestamp.max):
+            metered = tuple(part for part, day in first_day.items() if day < until)
+            try:
+                folds = self.folds(_with_any_other(site, metered), metered, protocol, origin)
+            except InputError:
+                if until == pd.Timestamp.max and not by_parts:
+                    raise
+                continue
+            for fold in (fold for fold in folds if fold.starts <= until):
+                parts = site.with_other(metered, fold.hours[fold.train])
+                by_parts.setdefault(parts, []).append(fold)
+            if protocol == "frozen" and by_parts:
+                break
+        return by_parts
 
     def folds(
         self, hours: pd.DataFrame, parts: tuple[str, ...], protocol: str, origin: date | None = None
@@ -118,8 +160,15 @@ class Experiment(Settings):
             elif protocol == "frozen":
                 folds = protocols.frozen(hours, parts, self.first_day or monday, needed)
             elif len(days) >= (needed := FEWEST_DAYS):
-                by_days = protocol == "holdout-days"
-                folds = [protocols.holdout(hours, parts, weeks_from, self.seed, whole_days=by_days)]
+                fold = protocols.holdout(
+                    hours,
+                    parts,
+                    weeks_from,
+                    self.seed,
+                    whole_days=protocol == "holdout-days",
+                    scored_from=self.first_day,
+                )
+                folds = [fold] if fold.test.any() else []
         if not folds:
             span = f", from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}" if len(days) else ""
             raise InputError(
@@ -129,8 +178,17 @@ class Experiment(Settings):
         return folds
 
 
+# The settings that hold for every backtest of a run.
+GENERAL = set(Experiment.model_fields) - {"models", "inputs", "protocols"}
+
+
+def _with_any_other(site: Site, parts: tuple[str, ...]) -> pd.DataFrame:
+    return site.hours_for((*parts, OTHER) if site.kind == "electricity" else parts)
+
+
 class SiteExperiment(Experiment):
     """An experiment on sites that are already in the store."""
 
+    name: Name | None = None  # The study of its results, where that is not each site's own.
     sites: Annotated[tuple[str, ...], Distinct]
     inputs: Annotated[tuple[InputSetName, ...], Distinct] = ("calendar", "weather")

@@ -1,5 +1,6 @@
 """What a user says about a site, beside its readings."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from nitlm.errors import InputError
 from nitlm.public_holidays import public_holidays
+from nitlm.quality import Flag, without
 from nitlm.series import PERSON_W, TOTALS, Kind
 from nitlm.site import Site
 from nitlm.study.fields import Country, Settings, TimeZone
@@ -41,7 +43,8 @@ class SiteDetails(Settings):
     workdays: tuple[Days, ...] = Field((), description="Weekend days and holidays that are worked.")
     person_w: float = Field(PERSON_W, ge=70, le=1000, description="Heat from each person counted.")
 
-    def site(self, readings: pd.DataFrame) -> Site:
+    def site(self, readings: pd.DataFrame, flags: Sequence[Flag] = ()) -> Site:
+        """The site as models see it: readings that the flags leave out are missing."""
         years = (
             range(readings.index[0].year - 1, readings.index[-1].year + 2) if len(readings) else ()
         )
@@ -51,7 +54,8 @@ class SiteDetails(Settings):
         )
         holidays = public_holidays(self.country, years) | closed
         kind = self.kind or kind_of(readings) or "electricity"
-        return Site(kind, readings, self.timezone, holidays, worked, self.person_w, self.area_m2)
+        about = self.timezone, holidays, worked, self.person_w, self.area_m2
+        return Site(kind, without(readings, flags), *about, tuple(flags))
 
 
 def kind_of(readings: pd.DataFrame) -> Kind | None:

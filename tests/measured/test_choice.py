@@ -4,12 +4,11 @@ import numpy as np
 
 from nitlm.measured.change import changing
 from nitlm.measured.importing import import_file
-from nitlm.pipeline import backtest, retrain, runs, weekly
+from nitlm.pipeline import weekly
 from nitlm.report import render
 from nitlm.results import Results
-from nitlm.study.experiment import SiteExperiment
-from tests.support.exports import DETAILS, building, run_backtest
-from tests.support.studies import rows, trained, value
+from tests.support.exports import DETAILS, building, run_backtest, run_weekly
+from tests.support.studies import rows, value
 
 TABLE = building(168)
 METER = TABLE[["electricity_kw", "outdoor_c"]]
@@ -18,15 +17,8 @@ MODELS = ["lookup", "rf", "pretrained", "finetuned"]
 
 
 def weekly_round(**settings):
-    """As the flow does it. Return the live model."""
-    given = {"models": MODELS, "inputs": ["weather"], "forest": {"trees": 10}, "train_days": 14}
-    run_id = runs.start_on_sites(SiteExperiment(sites=["hq"], **given | settings))
-    if weekly.needs_choice("hq"):
-        if protocols := retrain.unranked_protocols(run_id, "hq"):
-            for key in backtest.plan_site(run_id, "hq", protocols):
-                trained(run_id, ["hq"], key)
-        retrain.retrain_site(run_id, "hq")
-    weekly.serve_weeks(run_id, "hq")
+    """Return the live model."""
+    run_weekly("hq", **{"models": MODELS, "inputs": ["weather"], "train_days": 14} | settings)
     return value("SELECT model FROM live_models WHERE is_live")
 
 

@@ -5,6 +5,7 @@ import pytest
 from nitlm.errors import InputError
 from nitlm.measured import editing
 from nitlm.measured.importing import import_file
+from nitlm.pipeline.report import remove_site
 from nitlm.reader.options import ReadOptions
 from nitlm.results import view
 from nitlm.store import tables
@@ -35,7 +36,9 @@ def test_importing_twice_changes_nothing(store):
     before = everything()
     again = imported(spiky)
     assert not (again.added | again.replaced).any(axis=None)
-    assert everything() == before
+    # The import itself is on record, since it outdates any file that is waiting in the inbox.
+    assert rows("SELECT added, replaced FROM upload ORDER BY id")[1:] == [(0, 0)]
+    assert everything() | {"upload": None} == before | {"upload": None}
 
 
 def test_a_correction_stales_only_the_weeks_that_read_it(store):
@@ -165,9 +168,9 @@ def test_removing_a_site_spares_its_twin(store):
         imported(site=site)
         run_backtest(site)
         run_retrain(site)
-    editing.remove("hq")
+    remove_site("hq")
     assert rows("SELECT DISTINCT site FROM estimates") == [("twin",)]
-    editing.remove("twin")
+    remove_site("twin")
     assert {name for name, found in everything().items() if found} == {"run"}
 
 

@@ -15,7 +15,8 @@ def pooled(site, first_day, model="extra-trees", **options):
 
 def test_shanghai(public_data):
     site = sites.shanghai(public_data)
-    assert site.readings["lighting_plug_kw"]["2015-06-15":"2015-09-01"].isna().all()
+    [fault] = [f for f in site.flags if f[:2] == ("lighting_plug_kw", "level shift")]
+    assert f"{fault.first:%Y-%m-%d}" <= "2015-06-15" < "2015-09-01" <= f"{fault.last:%Y-%m-%d}"
     errors = pooled(site, date(2016, 1, 1))
     assert errors["hvac_kw"] <= 7.1
     assert errors["lighting_plug_kw"] <= 4.2

@@ -116,7 +116,7 @@ def test_an_inbox_is_read_oldest_first_once_and_past_a_bad_file(home):
     (folder / "~$open.xlsx").write_text("")
     for _ in range(2):
         with pytest.raises(InputError, match=r"^\S*bad\.csv: [^\n]*$"):
-            inbox.import_inbox("hq")
+            inbox.import_inbox(1, "hq")
     assert rows("SELECT name FROM upload ORDER BY id")[1:] == [
         ("z-first.csv",),
         ("a-corrected.csv",),

@@ -217,6 +217,13 @@ def test_both_files_are_checked_before_the_meter_is_read(tmp_path, out, report, 
     assert re.search(cause, nitlm(*command, cwd=tmp_path, code=1).stderr)
 
 
+@pytest.mark.xfail(strict=True, reason="A meter does not show that this building has no fans.")
+def test_the_hvac_of_a_building_with_no_fans_is_under_half_off(tower):
+    actual_kw = tower.readings["hvac_kw"].to_numpy()
+    error_kw = np.abs(api.split(meter_of(tower))["hvac_kw"].to_numpy() - actual_kw)
+    assert error_kw.sum() < 0.5 * actual_kw.sum()
+
+
 def test_the_command_needs_no_set_up(tower, tmp_path, home, browser):
     meter = meter_of(tower).readings.tz_convert(tower.timezone).tz_localize(None)
     meter.set_axis(["Demand (kW)"], axis=1).to_csv(tmp_path / "<b>meter.csv", index_label="Time")

@@ -23,7 +23,8 @@ def test_the_migrations_build_exactly_the_tables(store):
         assert compare_metadata(context, tables.metadata) == []
 
 
-def test_a_store_of_the_first_schema_is_migrated_whole(store):
+def test_a_store_of_the_first_schema_is_migrated_whole(store, home):
+    home.mkdir()
     engine = create_engine(database.database_url())
     with engine.begin() as connection:
         command.upgrade(alembic_config(connection, database.VERSION_TABLE), "0001")

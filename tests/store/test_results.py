@@ -10,7 +10,7 @@ from nitlm.results import Results, view
 from nitlm.store.database import writing
 from nitlm.study.experiment import SiteExperiment
 from nitlm.study.load import Options, load_study
-from tests.support.exports import DETAILS, building
+from tests.support.exports import DETAILS, building, run_backtest
 from tests.support.studies import SMALL, rows, run_study, value, write
 
 KEY = "study, site, protocol, model, inputs, part"
@@ -136,16 +136,15 @@ def test_a_failure_is_made_good_by_a_run_that_finds_all_cached(store, tmp_path):
     assert Results.load().failures.empty
 
 
-def test_models_are_ranked_on_the_weeks_that_all_of_them_scored(store, tmp_path):
-    study = write(tmp_path)
-    run_study(study)
-    run_study(study, models=["lookup"], train_days=21)
-    last_week = value(
-        "SELECT mre_pct FROM weekly_scores WHERE model = 'rf' AND week_start = '2019-07-22'"
-    )
-    assert rows("SELECT weeks, mre_pct FROM leaderboard WHERE model = 'rf'") == [(1, last_week)]
-    run_study(study, models=["lookup"], train_days=15)
-    assert rows("SELECT model FROM leaderboard") == [("lookup",)]
+def test_models_are_ranked_on_the_weeks_that_all_of_them_scored(store):
+    import_file(building(21), "hq", details=DETAILS)
+    run_backtest("hq")
+    import_file(building(28)[168 * 3 :], "hq")
+    run_backtest("hq", models=["lookup"])
+    lookup = "WHERE model = 'lookup' AND part = 'hvac_kw'"
+    first_week, _ = rows(f"SELECT 1, mre_pct FROM weekly_scores {lookup} ORDER BY week_start")
+    assert rows(f"SELECT weeks, mre_pct FROM leaderboard {lookup}") == [first_week]
+    assert Results.of_run(2).leaderboard["weeks"].tolist() == [2, 2, 2]
 
 
 def test_a_week_with_no_load_is_null_and_left_out_of_the_mean(store, tmp_path):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from nitlm.pipeline import backtest, retrain, runs
+from nitlm.pipeline import backtest, inbox, retrain, runs, weekly
 from nitlm.study.experiment import SiteExperiment
-from tests.support.studies import trained
+from tests.support.studies import rows, trained
 
 ZONE = "Europe/Vienna"
 DETAILS = {"timezone": ZONE, "country": "AT", "area_m2": 1000}
@@ -40,3 +40,19 @@ def run_backtest(site, **settings):
 def run_retrain(site, **settings):
     run_id = runs.start_on_sites(SiteExperiment(sites=[site], forest={"trees": 10}, **settings))
     return retrain.retrain_site(run_id, site).done
+
+
+def run_weekly(site, **settings):
+    """A site's weekly round, as the flow does it. Return its alerts, and those of the inbox."""
+    given = {"models": ["lookup"], "forest": {"trees": 10}}
+    run_id = runs.start_on_sites(SiteExperiment(sites=[site], **given | settings))
+    inbox.note_stray_files(run_id)
+    inbox.import_inbox(run_id, site)
+    if weekly.needs_choice(site):
+        if protocols := retrain.unranked_protocols(run_id, site):
+            for key in backtest.plan_site(run_id, site, protocols):
+                trained(run_id, [site], key)
+        retrain.retrain_site(run_id, site)
+    weekly.serve_weeks(run_id, site)
+    runs.record_current(run_id, site)
+    return dict(rows(f"SELECT kind, message FROM alerts WHERE run_id = {run_id}"))

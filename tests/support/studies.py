@@ -76,7 +76,8 @@ def write(folder, text=SMALL, name="study.toml"):
 
 def trained(run_id, sites, key):
     """Return how many fits were made."""
-    left = [site for site in sites if site not in recipes.scored(run_id, sites, key)]
+    stored = recipes.reuse_results(run_id, sites, key)
+    left = [site for site in sites if site not in stored]
     work, faults = backtest.backtest_sites(run_id, left, key)
     if faults:
         raise InputError(faults)
@@ -85,17 +86,25 @@ def trained(run_id, sites, key):
 
 def run_study(path, buildings=(), floors=(), **settings):
     """Return how many simulations and fits were made."""
-    checked = load_study(path, Options(settings, {}, buildings, floors))
-    run_id, study = runs.start_sweep(checked), checked.study
-    simulations = 0
+    run_id = runs.start_sweep(load_study(path, Options(settings, {}, buildings, floors)))
+    return simulated(run_id), backtested(run_id)
+
+
+def simulated(run_id):
+    study, simulations = runs.load_study(run_id), 0
     for name, sites in study.simulations.items():
         years = [simulate.simulate_year(run_id, name, year) for year in sites[0].building.years]
         simulations += sum(work.done for _, work in years)
         for site in sites:
             simulate.assemble_site(run_id, site.name, [ids[site.name] for ids, _ in years])
+    return simulations
+
+
+def backtested(run_id):
+    study = runs.load_study(run_id)
     fits = sum(trained(run_id, list(study.sites), key) for key in study.backtests)
     runs.finish_run(run_id, "completed")
-    return simulations, fits
+    return fits
 
 
 def first_job(study, options=None, name=None):

@@ -20,7 +20,7 @@ from torch.nn.utils import parameters_to_vector
 from nitlm.errors import InputError
 from nitlm.features import Array, Mask
 from nitlm.models.base import Estimator, Examples
-from nitlm.models.networks.sequences import Floats, Scaler, windows
+from nitlm.models.networks.sequences import ONE_HOT, Floats, Scaler, windows
 from nitlm.models.networks.stacked import Stack, Weights
 from nitlm.models.settings import NetworkSettings
 from nitlm.models.threads import one_thread
@@ -166,6 +166,12 @@ class _Trained:
     def __post_init__(self, network: Stack, device: str) -> None:
         self._network, self._device = network, device
         self._loaded = {k: torch.tensor(v[None], device=device) for k, v in self.weights.items()}
+
+    def input_names(self, columns: list[str]) -> list[str]:
+        one_hot = [
+            f"{name}={n}" for name in ONE_HOT if name in columns for n in range(ONE_HOT[name])
+        ]
+        return [*self.scaler.measured, *one_hot]
 
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Array:
         inputs = torch.from_numpy(self.scaler.inputs(features)).to(self._device)

@@ -28,6 +28,18 @@ LEFT_GAIN: dict[Kind, float] = {"cooling": 12, "electricity": 5}
 READINGS_OF_CONTEXT = slice(4, 12)
 
 
+def channel_names(count: int) -> list[str]:
+    """The names of a network's channels, in the order in which `describe` gives them."""
+    first = ["load", "running", "log_load", "load_step", "residual", "daily_residual"]
+    first += ["by_timetable", "by_weather", "by_storage", "usual_low", "usual_median", "usual_high"]
+    first += ["workday_low", "workday_median", "day_off_low", "outdoor"]
+    first += ["has_outdoor", "has_dew_point", "has_sun", "has_zone"]
+    last = ["is_day_off", "monday", "friday", "saturday", "sunday"]
+    last += [f"{wave}_{hours}h" for wave in ("sin", "cos") for hours in (24, 12, 8, 4)]
+    last += ["noon", "present"]
+    return [*first, *(f"regressor_{n}" for n in range(count - len(first) - len(last))), *last]
+
+
 def cells(hours: Hours) -> Integers:
     return (24 * hours["day_off"] + hours["hour"]).astype(int)
 

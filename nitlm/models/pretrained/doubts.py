@@ -9,6 +9,8 @@ from nitlm.models.pretrained.drivers import Hours
 from nitlm.series import Kind
 
 FEWEST_HOURS, MOST_KW = 5 * 24, 100_000
+# As a multiple of the least load for each m² that the model accepts.
+RARELY_BELOW = 2
 DAY, NIGHT = range(10, 16), range(1, 5)
 _SOLAR = "solar panels behind the meter would do this"
 _AREA = "check the area (m²) and the unit of the readings"
@@ -78,3 +80,17 @@ def doubts(
         if cause := below if value < low else above if value > high else "":
             sentences.append(f"{what.format(value=value, low=low, high=high)}: {cause}")
     return sentences
+
+
+def cautions(
+    kind: Kind, hours: Hours, area_m2: float | None, usual: Mapping[str, Array]
+) -> list[str]:
+    """A sentence for a load that few offices have, and that a common mistake of unit gives."""
+    low, _ = usual["usual.intensity"]
+    w_m2 = traits(kind, hours, area_m2).get("intensity", np.inf)
+    if kind != "electricity" or not low <= w_m2 < RARELY_BELOW * low:
+        return []
+    return [
+        f"its busy hours take only {w_m2:.0f} W/m², less than most offices: check the area, and "
+        "the unit, since kWh for each quarter hour that are read as kW would do this"
+    ]

@@ -15,7 +15,9 @@ from nitlm.models.forest import Trees, middle_half
 from nitlm.models.gate import idle_limit_kw
 from nitlm.models.pretrained import companions
 from nitlm.models.pretrained import weights as stored
+from nitlm.models.pretrained.absence import Absence
 from nitlm.models.pretrained.adapter import PLAIN_TRAITS, Adapter, Lesson, Points, points, unit_of
+from nitlm.models.pretrained.context import channel_names
 from nitlm.models.pretrained.network import Network
 from nitlm.models.pretrained.reading import build, restore, survey
 from nitlm.models.pretrained.unlabelled import grouping, in_site_parts
@@ -37,7 +39,10 @@ LEAF_HOURS: dict[Kind, int] = {"cooling": 8, "electricity": 1}
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """`labelled` holds the labelled hours' `Points`, and `errors` the network's on them."""
+    """`labelled` holds the labelled hours' `Points`, and `errors` the network's on them.
+
+    `absence` says where the labels have shown a part to be absent.
+    """
 
     kind: Kind
     parts: list[str]
@@ -50,6 +55,7 @@ class Tuned:
     shares: Array
     timetable_kw: Array
     idle_kw: float | None
+    absence: Absence | None = None
 
     @cached_property
     def _loaded(self) -> tuple[Network, Adapter, Lesson]:
@@ -57,10 +63,13 @@ class Tuned:
         network, adapter = _modules(self.kind, self.weights)
         return network, adapter, adapter.learn(labelled, torch.tensor(self.errors))
 
+    def input_names(self, columns: list[str]) -> list[str]:
+        return [*columns, *channel_names(self._loaded[0].sizes[0])]
+
     @one_thread()
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
         network, adapter, lesson = self._loaded
-        answer, _ = survey(network, None, features, rows)
+        answer, *_ = survey(network, None, features, rows)
         wanted = points(features, rows, answer, self.unit_kw)
         with torch.inference_mode():
             pieces = [
@@ -70,7 +79,8 @@ class Tuned:
         correction, spread = (
             self.unit_kw * torch.cat(each).numpy() for each in zip(*pieces, strict=True)
         )
-        parts_kw = answer.parts_kw @ grouping(self.kind, self.parts) + correction
+        network_kw = answer.parts_kw @ grouping(self.kind, self.parts)
+        parts_kw = network_kw + correction
         total_kw = features["total_kw"].to_numpy()[rows]
         by_trees = self.trees.combined(_tree_inputs(wanted), middle_half) * _scale(
             self.kind, total_kw
@@ -91,6 +101,8 @@ class Tuned:
             # someone may be, and the network has seen such days.
             untuned_kw, _ = in_site_parts(self.kind, self.parts, answer, self.weights["widening"])
             parts_kw = np.where(total_kw[:, None] <= self.idle_kw, untuned_kw, parts_kw)
+        if self.absence:
+            parts_kw = np.where(self.absence.holds(features[rows], network_kw), 0, parts_kw)
         return Opinion(parts_kw, spread_kw)
 
     def _by_timetable(self, wanted: Points, total_kw: Array) -> Array:
@@ -128,8 +140,11 @@ class Finetuned:
         return [_tune(examples, *loaded(examples.kind)) for examples in batch]
 
     def restore(self, fields: dict[str, Any]) -> Estimator:
-        trees: dict[str, Any] = {"trees": Trees(**fields["trees"])}
-        return Tuned(**fields | trees)
+        pieces: dict[str, Any] = {
+            "trees": Trees(**fields["trees"]),
+            "absence": fields.get("absence") and Absence(**fields["absence"]),
+        }
+        return Tuned(**fields | pieces)
 
 
 def _tune(examples: Examples, network: Network, adapter: Adapter) -> Tuned:
@@ -140,12 +155,11 @@ def _tune(examples: Examples, network: Network, adapter: Adapter) -> Tuned:
     rows = np.isin(
         np.arange(stop), np.random.default_rng(examples.seed).permutation(chosen)[:MOST_HOURS]
     )
-    answer, _ = survey(network, None, features, rows)
+    answer, *_ = survey(network, None, features, rows)
     unit_kw = unit_of(features[rows])
     labels_kw, labelled = examples.labels_kw[:stop][rows], points(features, rows, answer, unit_kw)
-    errors = ((labels_kw - answer.parts_kw @ grouping(kind, examples.parts)) / unit_kw).astype(
-        np.float32
-    )
+    network_kw = answer.parts_kw @ grouping(kind, examples.parts)
+    errors = ((labels_kw - network_kw) / unit_kw).astype(np.float32)
 
     folds, scale = (
         companions.folds_of(labelled.days.numpy()),
@@ -176,6 +190,7 @@ def _tune(examples: Examples, network: Network, adapter: Adapter) -> Tuned:
         idle_limit_kw(features["total_kw"].to_numpy()[examples.train[:stop]])
         if examples.gated.any()
         else None,
+        Absence.learn(examples, rows, network_kw) if kind == "cooling" else None,
     )
     vars(tuned)["_loaded"] = network, adapter, lesson  # So that they are not made again.
     return tuned

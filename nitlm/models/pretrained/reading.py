@@ -11,7 +11,7 @@ import torch
 from nitlm.errors import InputError
 from nitlm.features import Array, Integers, Mask
 from nitlm.models.pretrained.context import CONTEXT_DAYS, Context, daily_mean, describe
-from nitlm.models.pretrained.doubts import doubts
+from nitlm.models.pretrained.doubts import cautions, doubts
 from nitlm.models.pretrained.network import Network, on_the_clock
 from nitlm.models.pretrained.weights import Weights
 from nitlm.series import Kind
@@ -89,13 +89,14 @@ def _stops(kind: Kind, features: pd.DataFrame, wanted: Integers) -> Integers:
 
 def survey(
     network: Network, usual: Weights | None, features: pd.DataFrame, rows: Mask
-) -> tuple[Answer, dict[str, Mask]]:
-    """The answer for these rows, and the rows that each doubt by `usual` holds for."""
+) -> tuple[Answer, dict[str, Mask], dict[str, Mask]]:
+    """The answer for these rows, and the rows that each doubt and each caution holds for."""
     kind, wanted = network.kind, np.flatnonzero(rows)
     columns = arrays(features)
     area_m2 = float(columns["area_m2"][0]) if "area_m2" in columns else None
     clock = features.index.to_numpy("datetime64[h]").astype(int)
-    stops, answers, doubted = _stops(kind, features, wanted), [], dict[str, Mask]()
+    stops, answers = _stops(kind, features, wanted), []
+    doubted, cautioned = dict[str, Mask](), dict[str, Mask]()
     for stop in np.unique(stops):
         own = stops == stop
         year = clock.searchsorted(clock[stop - 1] - YEAR_HOURS, "right")
@@ -108,6 +109,7 @@ def survey(
             # A building is judged by a year if there is one, since a winter says little of cooling.
             end = stop if "week" in features else clock.searchsorted(clock[year] + YEAR_HOURS)
             judged = {name: values[year:end] for name, values in columns.items()}
-            for doubt in doubts(kind, judged, area_m2, usual):
-                doubted[doubt] = doubted.get(doubt, False) | own
-    return Answer(*map(np.concatenate, zip(*answers, strict=True))), doubted
+            for check, found in ((doubts, doubted), (cautions, cautioned)):
+                for sentence in check(kind, judged, area_m2, usual):
+                    found[sentence] = found.get(sentence, False) | own
+    return Answer(*map(np.concatenate, zip(*answers, strict=True))), doubted, cautioned

@@ -11,6 +11,7 @@ import pandas as pd
 from nitlm.features import Array, Mask
 from nitlm.models.base import Estimator, Examples, Opinion
 from nitlm.models.pretrained import weights as stored
+from nitlm.models.pretrained.context import channel_names
 from nitlm.models.pretrained.network import Network
 from nitlm.models.pretrained.reading import Answer, build, survey
 from nitlm.models.pretrained.weights import Weights
@@ -69,11 +70,16 @@ class Unlabelled:
     def network(self) -> Network:
         return build(self.kind, self.weights)
 
+    def input_names(self, columns: list[str]) -> list[str]:
+        return [*columns, *channel_names(self.network.sizes[0])]
+
     @one_thread()
     def __call__(self, features: pd.DataFrame, rows: Mask) -> Opinion:
-        answer, doubts = survey(self.network, self.weights, features, rows)
+        answer, doubts, cautions = survey(self.network, self.weights, features, rows)
         return Opinion(
-            *in_site_parts(self.kind, self.parts, answer, self.weights["widening"]), doubts
+            *in_site_parts(self.kind, self.parts, answer, self.weights["widening"]),
+            doubts,
+            cautions,
         )
 
 

@@ -2,14 +2,14 @@
 const HOUR_MS = 3600e3;
 const wallClock = (ms) => new Date(ms).toISOString().slice(0, 16).replace("T", " ");
 
-// Offers `values`, keeping the current choice where it is still among them.
-function offer(select, values, names = {}, preferred = select.value) {
+// Offers `values`, with the preferred one chosen where it is among them.
+function offer(select, values, names, preferred) {
   select.replaceChildren(...values.map((value) => new Option(names[value] ?? value, value)));
   select.value = values.includes(preferred) ? preferred : values[0];
   return select.value;
 }
 
-function chooseEstimate(site, select, first) {
+function chooseEstimate(site, select, wanted) {
   let left = site.estimates;
   const names = {
     part: style.partNames, protocol: style.protocolNames, model: style.modelNames, inputs: {},
@@ -18,7 +18,7 @@ function chooseEstimate(site, select, first) {
     const order = Object.keys(known);
     const values = [...new Set(left.map((estimate) => estimate[key]))];
     values.sort((a, b) => order.indexOf(a) - order.indexOf(b));
-    const value = offer(select(key), values, known, select(key).value || first[key]);
+    const value = offer(select(key), values, known, wanted[key]);
     left = left.filter((estimate) => estimate[key] === value);
   }
   return left[0];
@@ -56,6 +56,8 @@ function drawHours(element, times, actual, shown, week) {
   }
   const inView = (_, row) => !range || (times[row] >= range[0] && times[row] <= range[1]);
   const top = [actual, ...shown.map((e) => e.high ?? e.kw)].flatMap((kw) => kw.filter(inView)).reduce((a, b) => Math.max(a, b), 0);
+  // A double-click goes back to the range of the first drawing, so each choice starts afresh.
+  Plotly.purge(element);
   draw(element, traces, {
     height: 380, hovermode: "x unified",
     xaxis: { title: { text: "Local time" }, type: "date", range, rangeslider: { thickness: 0.08, yaxis: { rangemode: "auto" } } },
@@ -92,12 +94,13 @@ function drawHeatMap(element, hours, kw, part, top) {
   });
 }
 
+// `section.dataset` holds what the user last chose in each box, even where it is not on offer now.
 function explore(section) {
   const select = (name) => section.querySelector(`select[name=${name}]`);
   const chart = (name) => section.querySelector(`.chart.${name}`);
   const site = JSON.parse(section.querySelectorAll(".hourly")[select("site").selectedIndex].textContent);
   const chosen = chooseEstimate(site, select, section.dataset);
-  const week = offer(select("week"), [...site.weeks[chosen.protocol], "all"], { all: "All weeks" });
+  const week = offer(select("week"), [...site.weeks[chosen.protocol], "all"], { all: "All weeks" }, section.dataset.week);
 
   const toKw = (values) => values.map((v) => (v === null ? null : v / site.perKw[chosen.part]));
   const rival = (e) => e !== chosen && e.model === "lookup" && e.part === chosen.part && e.protocol === chosen.protocol;
@@ -116,6 +119,9 @@ function explore(section) {
 }
 
 for (const section of document.querySelectorAll(".explorer")) {
-  section.querySelector(".controls").addEventListener("change", () => explore(section));
+  section.querySelector(".controls").addEventListener("change", ({ target }) => {
+    section.dataset[target.name] = target.value;
+    explore(section);
+  });
   explore(section);
 }

@@ -1,0 +1,87 @@
+"""What a site remembers of each layout of file, so that the next such file needs no options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import pandas as pd
+
+from nitlm.errors import InputError
+from nitlm.reader.options import ReadOptions
+from nitlm.reader.read import Export, read_export
+from nitlm.reader.table import Table, read_table
+from nitlm.series import TOTALS
+from nitlm.store.sites import StoredSite
+
+Source = str | Path | pd.DataFrame
+
+# Kept with a layout's options: each series' columns; whether they have fed different series;
+# whether its whole files end with a line break; and whether nobody has seen what is not read.
+NOTES = MEMBERS, SHARED, ENDS_LINE, UNCHECKED = "members", "shared", "ends_line", "unchecked"
+
+
+def memory_of(stored: StoredSite | None, table: Table) -> dict[str, object]:
+    return dict(stored.layouts.get(table.layout, {})) if stored else {}
+
+
+def is_cut_off(stored: StoredSite | None, table: Table) -> bool:
+    """Whether the file ends inside a line, as no whole file of its layout has."""
+    return table.ends_line is False and bool(memory_of(stored, table).get(ENDS_LINE))
+
+
+def read_for_site(
+    source: Source,
+    stored: StoredSite | None,
+    timezone: str,
+    options: ReadOptions,
+    lone_series: str | None,
+    may_be_cut_off: bool = False,
+) -> tuple[Table, Export]:
+    """Read a file with what the site remembers of its layout."""
+    layouts = stored.layouts if stored else {}
+    # These two are needed to see the layout at all, so they are remembered by type of file.
+    opening = layouts.get(file_type(source), {}) | options.given
+    opened = ReadOptions.model_validate({key: opening.get(key) for key in ("sheet", "encoding")})
+    try:
+        table = read_table(source, options.sheet, options.encoding)
+        known = table.layout in layouts or opened.given.items() <= options.given.items()
+    except InputError:
+        known = False
+    if not known:
+        table = read_table(source, opened.sheet, opened.encoding)
+    if may_be_cut_off and is_cut_off(stored, table):
+        table = replace(table, cells=table.cells.iloc[:-1])
+    memory = memory_of(stored, table)
+    if memory.get(SHARED) and not options.columns:
+        raise InputError(
+            f"{table.name}: files with these headers have fed different series; give --column"
+        )
+    remembered = {key: value for key, value in memory.items() if key not in NOTES}
+    members = cast(dict[str, list[str]], memory.get(MEMBERS, {}))
+    return table, read_export(table, timezone, options, lone_series, remembered, members)
+
+
+def to_remember(
+    before: Mapping[str, object], table: Table, export: Export, held: pd.DataFrame, by_hand: bool
+) -> dict[str, object]:
+    """A layout's options and `NOTES`, after this file. `held` is what the site had before it."""
+    members = {name: account.columns for name, account in export.accounts.items()}
+    if export.options.total_from_parts:
+        del members[TOTALS["electricity"]]
+    earlier = cast(dict[str, list[str]], before.get(MEMBERS, {}))
+    columns = {column for each in members.values() for column in each}
+    moved = any(
+        name in held and name not in members and columns & set(old) for name, old in earlier.items()
+    )
+    absent = {name: earlier[name] for name in export.readings.columns if name in earlier}
+    return export.options.given | {
+        MEMBERS: absent | members,
+        SHARED: bool(moved or before.get(SHARED)),
+        ENDS_LINE: bool(table.ends_line or (not by_hand and before.get(ENDS_LINE))),
+        UNCHECKED: not by_hand and bool(before.get(UNCHECKED, not before)),
+    }
+
+
+def file_type(source: Source) -> str:
+    return "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()

@@ -1,0 +1,46 @@
+"""Where a floor's labels show that a part is absent, whatever `finetuned` adds to the network.
+
+Its correction is smooth, so in another season it would put people on a closed floor.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from nitlm.features import Array, Mask
+from nitlm.models.base import Examples
+from nitlm.models.gate import idle_limit_kw, is_mostly_absent, least_when_present
+
+
+@dataclass(frozen=True, eq=False)
+class Absence:
+    """It holds only while the meter is idle: for each part, where the network's estimate is under
+    `below_kw`, and on any day off if `on_days_off`."""
+
+    idle_kw: float
+    below_kw: Array
+    on_days_off: Mask
+
+    @classmethod
+    def learn(cls, examples: Examples, rows: Mask, network_kw: Array) -> Self:
+        """`network_kw` is the network's estimate for `rows`, which are some of the labelled."""
+        total_kw, day_off = _columns(examples.features)
+        labels_kw, train = examples.labels_kw, examples.train
+        idle_kw = idle_limit_kw(total_kw[train])
+        idle, least_kw = total_kw <= idle_kw, least_when_present(labels_kw[train])
+        judged = np.flatnonzero(rows)
+        agree = is_mostly_absent(labels_kw[judged], idle[judged] & (network_kw < least_kw))
+        on_days_off = is_mostly_absent(labels_kw[train], (idle & day_off)[train])
+        return cls(idle_kw, np.where(agree, least_kw, -np.inf), on_days_off)
+
+    def holds(self, hours: pd.DataFrame, network_kw: Array) -> Mask:
+        """By hour and part."""
+        total_kw, day_off = _columns(hours)
+        absent = (network_kw < self.below_kw) | (day_off & self.on_days_off)
+        return np.asarray((total_kw <= self.idle_kw) & absent)
+
+
+def _columns(hours: pd.DataFrame) -> tuple[Array, Mask]:
+    return hours["total_kw"].to_numpy(float)[:, None], hours["day_off"].to_numpy(bool)[:, None]

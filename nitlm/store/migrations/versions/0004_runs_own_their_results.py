@@ -1,0 +1,245 @@
+"""Each run's own sites, results and report; inbox files by name; and declined hours."""
+
+import time
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import sqlite
+
+revision = "0004"
+down_revision = "0003"
+
+SUMMARY = (
+    *("mae_kw", "rmse_kw", "mre_pct", "precision", "recall", "f_score", "coverage_pct"),
+    *("width_kw", "pooled_mre_pct", "fit_s", "inference_s", "peak_memory_mib"),
+)
+DEFAULTS = {
+    "seed": 0,
+    "train_days": 56,
+    "first_day": None,
+    "last_day": None,
+    "training": "fast",
+    "forest.trees": 100,
+    "forest.max_depth": None,
+    "forest.min_leaf": 3,
+    "forest.search": False,
+    "network.window_hours": 24,
+    "network.hidden": 16,
+    "network.steps": 300,
+    "network.batch": 8,
+    "network.learning_rate": 0.03,
+}
+TIME = sa.DateTime().with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")
+
+
+def upgrade() -> None:
+    _add_tables()
+    query = sa.text("SELECT id, study, definition, weather FROM run")
+    runs = {
+        run.id: run
+        for run in op.get_bind().execute(query.columns(definition=sa.JSON, weather=sa.JSON))
+    }
+    _name_settings(runs)
+    _key_reports_by_link(runs)
+    _key_inbox_files_by_name()
+    _mark_declined_hours()
+    _revise_flags()
+
+
+def _rows(query: str, **values: object) -> list[Any]:
+    return list(op.get_bind().execute(sa.text(query), values))
+
+
+def _execute(statement: str, **values: object) -> None:
+    op.get_bind().execute(sa.text(statement), values)
+
+
+def _reference(table: str, target: str, **options: Any) -> sa.Column[int]:
+    key = sa.ForeignKey(f"{target}.id", name=f"{table}_{target}_id_fk")
+    return sa.Column(f"{target}_id", sa.Integer(), key, **options)
+
+
+def _create_links(table: str, targets: tuple[str, ...], *columns: sa.Column[Any]) -> None:
+    op.create_table(
+        table,
+        *(_reference(table, target, nullable=False) for target in targets),
+        *columns,
+        sa.PrimaryKeyConstraint(*(f"{target}_id" for target in targets), name=f"{table}_pk"),
+    )
+
+
+def _add_tables() -> None:
+    _create_links(
+        "run_site",
+        ("run", "site"),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("kind", "timezone", "version")),
+        sa.Column("details", sa.JSON(), nullable=False),
+        *(sa.Column(name, sa.Text()) for name in ("country", "building", "pattern", "station")),
+        sa.Column("area_m2", sa.Double()),
+        sa.Column("floor", sa.Integer()),
+        sa.Column("sweep_settings", sa.Text()),
+        sa.Column("last_utc", sa.DateTime()),
+        _reference("run_site", "live_model"),
+    )
+    op.create_index("run_site_site_id_ix", "run_site", ["site_id"])
+    _create_links("run_source", ("run", "site", "source"))
+    _create_links(
+        "run_result",
+        ("run", "result"),
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("weeks", sa.Integer()),
+        *(sa.Column(name, sa.Double()) for name in SUMMARY),
+    )
+    op.create_index("run_result_result_id_ix", "run_result", ["result_id"])
+    op.create_table(
+        "stray_file",
+        sa.Column("path", sa.Text(), nullable=False),
+        _reference("stray_file", "run", nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("path", name="stray_file_pk"),
+    )
+
+
+def _settings(definition: dict[str, Any]) -> str:
+    flat = definition | {
+        f"{section}.{key}": value
+        for section in ("forest", "network")
+        for key, value in definition[section].items()
+    }
+    changed = [f"{key}={flat[key]}" for key in sorted(DEFAULTS) if flat[key] != DEFAULTS[key]]
+    return ", ".join(changed) or "defaults"
+
+
+def _name_settings(runs: dict[int, Any]) -> None:
+    """Results that shared a ranking with those of a later run's settings get a study apart."""
+    column = sa.Column("run_settings", sa.Text(), nullable=False, server_default="defaults")
+    op.add_column("result", column)
+    settings = {
+        n: _settings(run.definition) for n, run in runs.items() if "forest" in run.definition
+    }
+    rankings = defaultdict(list)
+    for row in _rows("SELECT * FROM result WHERE protocol <> 'live' ORDER BY id"):
+        rankings[row.study, row.site_id, row.protocol].append(row)
+    update = (
+        "UPDATE result SET run_settings = :own, study = :study, is_current = true WHERE id = :id"
+    )
+    for (study, _, _), rows in rankings.items():
+        current = [row for row in rows if row.is_current]
+        latest = settings[max(row.run_id for row in current)] if current else None
+        revived = set()
+        for row in current:
+            # Every run scores `lookup`, so the current one is right for the latest run.
+            own = latest if row.model == "lookup" else settings[row.run_id]
+            name = study if own == latest else f"{study} ({own})"
+            _execute(update, own=own, study=name, id=row.id)
+            replaced = [
+                each
+                for each in rows
+                if (each.model, each.part, each.is_current) == ("lookup", row.part, False)
+                and (each.site_version, settings[each.run_id]) == (row.site_version, own)
+            ]
+            if name != study and replaced and (name, row.part) not in revived:
+                revived.add((name, row.part))
+                _execute(update, own=own, study=name, id=replaced[-1].id)
+
+
+def _sites_of(run: Any) -> frozenset[str]:
+    if "sites" in run.definition:
+        return frozenset(run.definition["sites"])
+    return frozenset(
+        f"{run.study}/{building['name']}{level}"
+        for building in run.definition["buildings"]
+        for level in (
+            [f"-{floor['level']}F" for floor in building["floors"]]
+            if building["meter"] == "cooling"
+            else [""]
+        )
+    )
+
+
+def _key_reports_by_link(runs: dict[int, Any]) -> None:
+    """All runs of a study shared one link. It stays only if they were all of the same sites."""
+    if op.get_bind().dialect.name == "sqlite":  # Or else renaming a table checks every view.
+        op.execute("PRAGMA legacy_alter_table = ON")
+    with op.batch_alter_table("report") as report:
+        report.drop_constraint("report_pk", type_="primary")
+        report.drop_constraint("report_token_uq", type_="unique")
+        report.create_primary_key("report_pk", ["token"])
+        report.alter_column("gzipped", existing_type=sa.LargeBinary(), nullable=True)
+        report.add_column(_reference("report", "run"))
+    present = {row.name for row in _rows("SELECT name FROM site")}
+    shown = defaultdict(set)
+    for run in runs.values():
+        if "sites" in run.definition:
+            shown["measured"].add((_sites_of(run), ""))
+        elif "places" in run.definition:
+            shown[run.study].add((_sites_of(run), f"{run.definition['seed']} {run.weather}"))
+    for row in _rows("SELECT study FROM report"):
+        kinds = shown[row.study]
+        if len(kinds) != 1 or not next(iter(kinds))[0] <= present:
+            _execute("UPDATE report SET gzipped = NULL WHERE study = :study", study=row.study)
+
+
+def _key_inbox_files_by_name() -> None:
+    """The names of the files already imported are not known, so each gets one that no file has."""
+    with op.batch_alter_table("inbox_file") as file:
+        file.add_column(sa.Column("name", sa.Text()))
+        file.add_column(sa.Column("modified_ns", sa.BigInteger()))
+        file.add_column(sa.Column("arrived_s", sa.Double()))
+        file.add_column(sa.Column("is_done", sa.Boolean()))
+    _execute(
+        "UPDATE inbox_file SET name = '/' || sha256, arrived_s = :now, is_done = true",
+        now=time.time(),
+    )
+    with op.batch_alter_table("inbox_file") as file:
+        for name in ("name", "arrived_s", "is_done"):
+            file.alter_column(name, nullable=False)
+        file.drop_constraint("inbox_file_pk", type_="primary")
+        file.create_primary_key("inbox_file_pk", ["site_id", "name"])
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute("PRAGMA legacy_alter_table = OFF")
+
+    op.add_column("upload", sa.Column("arrived_s", sa.Double(), nullable=False, server_default="0"))
+    op.add_column("upload", sa.Column("covers", sa.JSON()))
+    query = sa.text("SELECT id, imported_utc FROM upload").columns(imported_utc=TIME)
+    for row in op.get_bind().execute(query).all():
+        arrived_s = row.imported_utc.replace(tzinfo=UTC).timestamp() + 1  # It was rounded down.
+        _execute("UPDATE upload SET arrived_s = :time WHERE id = :id", time=arrived_s, id=row.id)
+
+
+def _mark_declined_hours() -> None:
+    """`pretrained` marked an hour as unfamiliar only where it declined to split it."""
+    column: sa.Column[bool] = sa.Column(
+        "is_declined", sa.Boolean(), nullable=False, server_default=sa.false()
+    )
+    op.add_column("estimate", column)
+    op.add_column("fit", sa.Column("note", sa.Text()))
+    fits = "SELECT fit_id FROM result_fit JOIN result ON id = result_id WHERE model = 'pretrained'"
+    op.execute(f"UPDATE estimate SET is_declined = true WHERE unfamiliar AND fit_id IN ({fits})")
+    op.execute(
+        "UPDATE fit SET note = 'the meter is unlike any building that the model was trained on' "
+        f"WHERE id IN (SELECT fit_id FROM estimate WHERE is_declined AND fit_id IN ({fits}))"
+    )
+
+
+def _revise_flags() -> None:
+    """A level shift now counts, unless it is a change of unit. Readings from the future do not."""
+    mean = """(SELECT avg(abs(value)) FROM reading JOIN site_source USING (source_id)
+        WHERE site_id = flag.site_id AND series = flag.series
+        AND time_utc {} BETWEEN flag.first_utc AND flag.last_utc)"""
+    inside, outside = mean.format(""), mean.format("NOT")
+    op.execute(
+        f"""UPDATE flag SET kind = 'unit' WHERE kind = 'level shift' AND series = 'electricity_kw'
+        AND ({inside} > 100 * {outside} OR 100 * {inside} < {outside})"""
+    )
+    tomorrow = datetime.now(UTC).replace(tzinfo=None, microsecond=0) + timedelta(days=1)
+    exclusion = sa.text(
+        """INSERT INTO flag (site_id, kind, first_utc, last_utc, is_active, reason)
+        SELECT id, 'excluded', min(time_utc), max(time_utc), true, 'these dates were in the future'
+        FROM site JOIN site_source ON site_id = id JOIN reading USING (source_id)
+        WHERE study = 'measured' AND time_utc > :tomorrow GROUP BY id"""
+    )
+    op.execute(exclusion.bindparams(sa.bindparam("tomorrow", tomorrow, TIME)))

@@ -1,0 +1,159 @@
+"""A store of an earlier release opens whole, on both databases."""
+
+import json
+import os
+from contextlib import contextmanager
+
+import pandas as pd
+import psycopg
+import pytest
+from sqlalchemy import create_engine, text
+
+from nitlm.measured.disaggregate import disaggregate
+from nitlm.measured.importing import import_file
+from nitlm.pipeline.report import remove_site
+from nitlm.report import render
+from nitlm.results import Results, view
+from nitlm.store.database import database_url
+from tests.support.exports import building, run_weekly, saved
+from tests.support.faults import page_at
+from tests.support.studies import rows, value
+
+TABLE = building(42)
+SERVED = "SELECT site, model, part, time_utc, estimate_kw FROM estimates WHERE protocol = 'live'"
+
+
+@contextmanager
+def before_the_upgrade():
+    engine = create_engine(database_url())
+    with engine.begin() as connection:
+        yield lambda sql: connection.execute(text(sql))
+    engine.dispose()
+
+
+def as_text(found):
+    return sorted(json.dumps(list(row), default=str) for row in found)
+
+
+def test_every_view_has_the_same_rows(released_store):
+    for name, expected in released_store["views"].items():
+        columns = ", ".join(f'"{column}"' for column in expected["columns"])
+        assert list(view(name))[: len(expected["columns"])] == expected["columns"]
+        assert as_text(rows(f"SELECT {columns} FROM {name}")) == as_text(expected["rows"]), name
+    page = render(Results.load())
+    assert all(site in page for site in ("small/B-2F", "hq", "campaign", "bare"))
+
+
+def test_its_live_models_serve_the_same_weeks_and_go_on(released_store, home):
+    served = {row[:4]: row[4] for row in rows(SERVED)}
+    for site in ("hq", "campaign", "bare"):
+        assert "model replaced" not in run_weekly(site, models=["rf", "finetuned", "pretrained"])
+    assert {row[:4]: row[4] for row in rows(SERVED)} == pytest.approx(served, rel=1e-3, abs=1e-3)
+    assert disaggregate(TABLE[-168:][["electricity_kw", "outdoor_c"]], "hq").split.model == "rf"
+
+    (home / "inbox/hq").mkdir(parents=True)
+    saved(TABLE[-168:], home / "inbox/hq/week-6.csv")
+    run_weekly("hq")
+    assert value(f"SELECT count(*) FROM ({SERVED}) s WHERE site = 'hq' AND model = 'rf'") == 3 * 336
+
+
+def test_a_file_that_it_had_imported_does_not_undo_a_correction(released_store, home):
+    (home / "inbox/hq").mkdir(parents=True)
+    week = building(35)[168 * 4 :]
+    file = saved(week, home / "inbox/hq/week-5.csv")
+    import_file(week[["hvac_kw"]] * 0.9, "hq")
+    os.utime(file, (1e9, 1e9))  # As when the inbox is restored on a new host.
+    assert not {"readings replaced", "file skipped"} & set(run_weekly("hq"))
+    assert view("readings", site="hq", series="hvac_kw")["value"].sum() == pytest.approx(
+        building(35)["hvac_kw"].sum() - 0.1 * week["hvac_kw"].sum()
+    )
+
+
+def test_a_link_that_several_sites_shared_is_withdrawn(released_store):
+    links = released_store["links"]
+    assert links["hq"] == links["campaign"]
+    assert page_at(links["hq"]) is None
+    assert "small/B-2F" in page_at(links["small"])
+    remove_site("small/B-2F")
+    assert page_at(links["small"]) is None
+
+
+def test_a_link_to_a_site_that_was_removed_is_withdrawn(released_store):
+    with before_the_upgrade() as execute:
+        execute("UPDATE site SET name = 'gone' WHERE name = 'small/B-2F'")
+    assert page_at(released_store["links"]["small"]) is None
+
+
+def test_an_analysts_own_views_and_grants_survive(released_store, store):
+    role = f"own_{os.getpid()}"
+    with before_the_upgrade() as execute:
+        execute("CREATE VIEW best AS SELECT site, min(mre_pct) AS mre FROM leaderboard GROUP BY 1")
+        execute("CREATE VIEW links AS SELECT study FROM report")
+        if store == "postgres":
+            execute(f"CREATE ROLE {role} LOGIN")
+            execute(f"GRANT SELECT ON leaderboard, estimates, best, report TO {role}")
+        best = as_text(execute("SELECT * FROM best"))
+    assert as_text(rows("SELECT * FROM best")) == best
+    assert len(rows("SELECT * FROM links")) == 2
+    if store == "postgres":
+        url = os.environ["NITLM_DATABASE_URL"].replace("nitlm@", f"{role}@")
+        with psycopg.connect(url) as analyst:
+            assert analyst.execute("SELECT 1 FROM leaderboard, estimates, best, report").fetchone()
+
+
+def test_results_that_shared_a_ranking_across_settings_are_parted(released_store):
+    with before_the_upgrade() as execute:
+        # A later backtest with other settings, which replaced `lookup` alone.
+        columns = "study, status, started_utc, heartbeat_utc, seed, weather, versions"
+        definition = execute("SELECT CAST(definition AS text) FROM run WHERE id = 2").scalar()
+        changed = json.dumps(json.loads(definition) | {"train_days": 21}).replace(":", r"\:")
+        execute(
+            f"INSERT INTO run (id, {columns}, definition) "
+            f"SELECT 50, {columns}, '{changed}' FROM run WHERE id = 2"
+        )
+        old = "model = 'lookup' AND run_id = 2"
+        key = "study, site_id, protocol, model, inputs, part, site_version, sources"
+        execute(f"UPDATE result SET is_current = false WHERE {old}")
+        execute(
+            f"INSERT INTO result (id, run_id, is_current, {key}) "
+            f"SELECT id + 500, 50, true, {key} FROM result WHERE {old}"
+        )
+    board = view("leaderboard", site="hq", protocol="rolling", part="hvac_kw")
+    earlier = "forest.trees=10, train_days=14"
+    assert sorted(board[["study", "model", "run_settings"]].to_numpy().tolist()) == [
+        ["measured", "lookup", "forest.trees=10, train_days=21"],
+        [f"measured ({earlier})", "lookup", earlier],
+        [f"measured ({earlier})", "rf", earlier],
+    ]
+
+
+def test_what_it_should_not_have_stored_stops_counting(released_store):
+    with before_the_upgrade() as execute:
+        hq, bare = (f"(SELECT id FROM site WHERE name = '{name}')" for name in ("hq", "bare"))
+        source = "(SELECT source_id FROM site_source WHERE site_id = {})".format
+        execute(
+            f"INSERT INTO reading VALUES ({source(hq)}, 'electricity_kw', '2094-06-29 18:00:00', 9)"
+        )
+        execute("UPDATE live_model SET train_last_utc = '2094-06-29 18:00:00' WHERE id = 4")
+        execute("UPDATE estimate SET unfamiliar = true WHERE part = 'elevator_kw'")
+        week = "'2024-06-10 00:00:00', '2024-06-16 21:00:00'"
+        execute(
+            f"UPDATE reading SET value = 1000 * value WHERE source_id = {source(bare)} "
+            f"AND series = 'electricity_kw' AND time_utc BETWEEN {week.replace(',', ' AND')}"
+        )
+        for site in (hq, bare):
+            execute(
+                "INSERT INTO flag (site_id, series, kind, first_utc, last_utc, is_active) "
+                f"VALUES ({site}, 'electricity_kw', 'level shift', {week}, true)"
+            )
+    flagged = view("readings", ["site", "flag", "time_utc"], series="electricity_kw").dropna()
+    assert set(flagged["flag"][flagged["site"] == "hq"]) == {"spike", "excluded"}
+    assert set(flagged["flag"][flagged["site"] == "bare"]) == {"unit"}
+    assert flagged["time_utc"].max() == pd.Timestamp("2094-06-29 18:00", tz="UTC")
+    assert view("estimates", site="bare", part="elevator_kw")["estimate_kw"].isna().all()
+
+    assert "dated in the future" in run_weekly("hq")["model replaced"]
+    import_file(TABLE[-168:], "hq")
+    run_weekly("hq")
+    newest = view("live_models", site="hq").query("is_live")["train_last_utc"].item()
+    assert newest == TABLE.index[-1]
