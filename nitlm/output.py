@@ -50,7 +50,12 @@ def _split_headers(path: Path) -> list[str]:
             book = CalamineWorkbook.from_path(path)
             if not is_untouched or not set(book.sheet_names) <= {"parts", "warnings"}:
                 return []
-            return list(map(str, book.get_sheet_by_name("parts").to_python(nrows=1)[0]))
+            return list(
+                map(
+                    str,
+                    book.get_sheet_by_name("parts", load_merged_cells=False).to_python(nrows=1)[0],
+                )
+            )
         return next(csv.reader(head.decode(errors="replace").splitlines()[:1]))
     except (pa.ArrowException, CalamineError, zipfile.BadZipFile, csv.Error, LookupError):
         return []

@@ -55,7 +55,7 @@ def site_page(
     whole, caption = actual, source.capitalize()
     if rest and len(rest.estimated):
         whole = pd.concat([whole, site.with_remainder(rest.estimated[rest.parts])])
-        caption += ", and where the parts were not, estimated by the live model"
+        caption += ", with the live model's estimates for the hours whose parts were not"
     if len(unsplit := meter_kw.drop(whole.index)):
         whole = pd.concat([whole, unsplit.to_frame(UNSPLIT)])
 

@@ -34,14 +34,19 @@ def extent(counted: pd.Index, within: pd.Index | None = None) -> str:
 
 def rounded(value: float, low: float, high: float) -> tuple[str, str]:
     """A figure and its range, with no more digits than the range leaves any meaning to."""
-    width = high - low if high > low else abs(value) / 50 or 1
-    power = math.floor(math.log10(width / 2))
-    step = 10.0**power * (5 if width >= 10.0 ** (power + 1) else 1)
-    middle, first, last = (
-        f"{step * whole:,.{max(0, -power)}f}" if whole == whole else ""
-        for whole in pd.Series([value, low, high]).div(step).round() + 0.0
-    )
-    return middle, f"{first} to {last}" if first and last else ""
+    if math.isnan(value):
+        return "", ""
+    width = max(abs(value) / 10, high - low) or 1
+    power = math.floor(math.log10(width / 4))
+    step = 10.0**power * (5 if width / 4 >= 5 * 10.0**power else 1)
+
+    def text(steps: int) -> str:
+        return f"{step * steps:,.{max(0, -power)}f}"
+
+    if math.isnan(high - low):
+        return text(round(value / step)), ""
+    ends = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return text(round(value / step)), " to ".join(map(text, ends))
 
 
 @dataclass(frozen=True, eq=False)

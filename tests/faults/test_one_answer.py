@@ -186,8 +186,8 @@ def test_rounding_keeps_the_order_and_stays_close(value, below, above):
     middle, span = rounded(value, low, high)
     first, last, centre = (float(text.replace(",", "")) for text in (*span.split(" to "), middle))
     assert first <= centre <= last
-    assert first < last
-    assert abs(centre - value) <= 0.251 * (high - low)
+    assert first - 1e-6 * value <= low < high <= last + 1e-6 * value
+    assert abs(centre - value) <= 0.126 * max(high - low, value / 10)
 
 
 def test_every_warning_about_another_season_reaches_the_report(tmp_path):
@@ -217,8 +217,8 @@ def test_a_site_whose_sub_meters_ended_is_reported_whole(store):
 
     run_retrain("hq", models=["rf"])
     hvac_pct = 100 * table["hvac_kw"][168 * 5 :].sum() / 1000 / (whole - labelled)
-    said = re.search(r"The other [\d.]+ MWh is about (\d+)% HVAC", words(render(Results.load())))
-    assert int(said[1]) == pytest.approx(hvac_pct, abs=3)
+    said = re.search(r"The other [\d.]+ MWh is about ([\d.]+)% HVAC", words(render(Results.load())))
+    assert float(said[1]) == pytest.approx(hvac_pct, abs=3)
     [page] = chapter(Results.load().groups()[0]).sites
     assert sum(sum(bar["y"]) for bar in page.whole[1]["data"]) == pytest.approx(whole, rel=1e-3)
 
