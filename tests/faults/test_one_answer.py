@@ -217,7 +217,9 @@ def test_a_site_whose_sub_meters_ended_is_reported_whole(store):
 
     run_retrain("hq", models=["rf"])
     hvac_pct = 100 * table["hvac_kw"][168 * 5 :].sum() / 1000 / (whole - labelled)
-    said = re.search(r"The other [\d.]+ MWh is about ([\d.]+)% HVAC", words(render(Results.load())))
+    said = re.search(
+        r"The other [\d.]+ MWh is about [^T]*?([\d.]+)% HVAC", words(render(Results.load()))
+    )
     assert float(said[1]) == pytest.approx(hvac_pct, abs=3)
     [page] = chapter(Results.load().groups()[0]).sites
     assert sum(sum(bar["y"]) for bar in page.whole[1]["data"]) == pytest.approx(whole, rel=1e-3)

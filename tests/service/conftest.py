@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.proxy import proxy
 from tests.support.service import Service
 from tests.support.studies import SMALL, rows, run_study, write
 
@@ -8,9 +9,10 @@ SCORES = "SELECT mae_kw FROM weekly_scores WHERE study = '{}' ORDER BY floor, mo
 
 @pytest.fixture(scope="module")
 def running_service(postgres, tmp_path_factory):
-    service = Service(tmp_path_factory.mktemp("service"), postgres.new_database())
-    yield service
-    service.close()
+    with proxy() as stand_in:
+        service = Service(tmp_path_factory.mktemp("service"), postgres.new_database(), *stand_in)
+        yield service
+        service.close()
 
 
 @pytest.fixture

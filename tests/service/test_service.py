@@ -1,5 +1,6 @@
 """A real server, Postgres and separate workers. Those marked slow run under `make test-service`."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import psycopg
 import pytest
 
 from nitlm.measured.importing import import_file
+from nitlm.pipeline.report import remove_site
 from nitlm.store.database import writing
 from tests.support.command import NITLM, alive, energyplus_under, nitlm, start, wait_for
 from tests.support.exports import DETAILS, building, run_backtest, run_retrain, saved
@@ -96,6 +98,41 @@ def test_a_sweep_from_the_form(service, browser, undisturbed, tmp_path):
     undisturbed("offices", "offices", buildings=["O"], floors=[8], **settings)
 
 
+def test_a_backtest_shows_its_own_sites_and_models_and_fails_where_it_fails(service):
+    humid = building(21).assign(humidity_pct=lambda table: 2 * table["outdoor_c"])
+    for site, table in (("humid", humid), ("dry", building(21)), ("bystander", humid)):
+        import_file(table, site, details=DETAILS)
+    for site in ("humid", "bystander"):
+        run_backtest(site, models=["extra-trees"], train_days=56, forest={})
+    deployment = service.api.get("/deployments/name/backtest/backtest").json()["id"]
+    form = {"sites": ["humid", "dry"], "models": ["rf"], "inputs": ["approach-1"]}
+    path, body = f"/deployments/{deployment}/create_flow_run", {"parameters": form}
+    # On SQLite, Prefect sometimes answers 503 while it is writing.
+    run = wait_for(
+        lambda: (new := service.api.post(path, json=body)).status_code != 503 and new, 60, 1
+    )
+    wait_for(lambda: service.api.get(f"/flow_runs/{run.json()['id']}").json()["end_time"], 240, 1)
+
+    tasks = service.api.post("/task_runs/filter", json={}).json()
+    states = {task["name"]: task["state_name"] for task in tasks if "approach-1" in task["name"]}
+    assert states == {"backtest humid to dry rf approach-1 rolling": "Failed"}
+    own = {"artifacts": {"flow_run_id": {"any_": [run.json()["id"]]}}}
+    pages = {a["key"]: a["data"] for a in service.api.post("/artifacts/filter", json=own).json()}
+    board = pages["leaderboard"]
+    assert [text in board for text in ("**humid**", "**dry**", "| rf |", "trees")] == [1, 1, 1, 0]
+
+    def shown():
+        link = re.search(r"\((/reports/.*?)\)", board)[1]
+        page = httpx.get(service.url + link, timeout=60).text.partition('id="style"')[0]
+        return [f"{site} ·" in page for site in ("humid", "dry", "bystander")], "dry," in page
+
+    assert shown() == ([True, True, False], True)
+    for site in ("dry", "bystander"):
+        remove_site(site)
+    assert shown() == ([True, False, False], False)
+    remove_site("humid")
+
+
 def test_it_is_closed_to_strangers(service):
     assert httpx.post(f"{service.url}/api/flow_runs/filter").status_code == 401
     assert httpx.get(f"{service.url}/reports/guess").status_code == 404
@@ -104,6 +141,7 @@ def test_it_is_closed_to_strangers(service):
     family = psutil.Process(service.server.pid).children(recursive=True)
     listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"}
     assert listening == {"127.0.0.1"}
+    assert service.proxied == []
     password = service.environment["NITLM_PASSWORD"]
     assert not any(password in log.read_text() for log in service.folder.rglob("*.log"))
     assert "no GPU" in wait_for(lambda: service.log("gpu"))

@@ -22,7 +22,9 @@ def kill(process):
 
 
 class Service:
-    def __init__(self, folder, database_url):
+    def __init__(self, folder, database_url, proxy_variables, proxied):
+        """Its processes are told of a proxy, and `proxied` holds the calls that reach it."""
+        self.proxy_variables, self.proxied = proxy_variables, proxied
         self.folder, self.database_url, self.port = folder, database_url, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.workers = {}
@@ -49,7 +51,7 @@ class Service:
         with (self.folder / f"{name}.log").open("ab") as log:
             return subprocess.Popen(
                 [NITLM, *arguments],
-                env=os.environ | own | environment,
+                env=os.environ | self.proxy_variables | own | environment,
                 cwd=self.folder / name,
                 stdout=log,
                 stderr=subprocess.STDOUT,
