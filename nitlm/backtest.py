@@ -103,7 +103,10 @@ def evaluate(
     scores = weekly_scores(fold.weeks(fold.test), splitter.parts, estimate, actual_kw)
     raw_scores = _raw_scores(fold, splitter) if fold.is_holdout else None
     settings = settings | getattr(splitter.estimator, "chosen", {})
-    note = "; and ".join([*estimate.doubts, *estimate.cautions]) or None
+    read = splitter.features.columns
+    lacks = np.isnan(columns_of(fold.hours, read)[fold.test]).any(axis=0)
+    lacking = [f"some hours lack {name}, which the model reads" for name in np.array(read)[lacks]]
+    note = "; and ".join([*estimate.doubts, *estimate.cautions, *lacking]) or None
     return Fit(fold, estimates, scores, raw_scores, settings, fit_s, inference_s, device, note)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nitlm.quality import Flag, stretches
+from nitlm.quality import STRAY, Flag, stretches
 from nitlm.series import TOTALS, parts_among
 from nitlm.site import Site
 from nitlm.verdicts import FEWEST_WEEKS, UNRELIABLE
@@ -72,6 +72,13 @@ def of_meter(site: Site, times: pd.Index) -> Iterator[Caveat]:
     if len(lacking):
         sentence = f"Missing from every total, having no reading: {count(lacking)}"
         yield Caveat("no reading", f"{sentence} ({periods(lacking)}).", lacking)
+
+
+def with_left_out(site: Site, times: pd.Index) -> pd.Index:
+    """These local hours, and the ends of each fault of the meter, which may lie beyond them."""
+    faults = [f for f in site.flags if f.series == TOTALS[site.kind] and f.kind != STRAY]
+    ends = pd.to_datetime([end for flag in faults for end in (flag.first, flag.last)], utc=True)
+    return times.union(ends.tz_convert(site.timezone).unique())
 
 
 def _by_kind(

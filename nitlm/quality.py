@@ -12,6 +12,7 @@ import pandas as pd
 
 from nitlm.level_shifts import level_shifts
 from nitlm.series import TOTALS, parts_among, quantity
+from nitlm.unit_faults import wrong_unit_days
 
 UNIT, MISMATCH, STRAY = "unit", "mismatch", "stray date"
 FAULTS = ("spike", "negative", "stuck", UNIT, MISMATCH, STRAY)
@@ -125,16 +126,21 @@ def _power_faults(
     values: "pd.Series[float]", weeks: _Weeks, series: str
 ) -> dict[str, "pd.Series[bool]"]:
     size_kw = weeks.quantile(values.abs().groupby(weeks.day).max(), 0.5, HISTORY_DAYS)
-    wrong_unit = _wrong_unit(values, weeks) if series == METER else pd.Series(False, values.index)
+    by_hour = values.groupby([weeks.day, weeks.hour]).max().unstack().dropna(how="all")
+    wrong_days = wrong_unit_days(by_hour, mondays(pd.DatetimeIndex(by_hour.index)), series == METER)
+    wrong_unit = pd.Series(weeks.day.isin(wrong_days), values.index)
+    sound = values.mask(wrong_unit), by_hour.drop(wrong_days)
     return {
-        "spike": _spikes(values, weeks, series) & ~wrong_unit,
+        "spike": _spikes(*sound, weeks, series),
         "negative": values < -0.01 * size_kw,
         "stuck": _stuck(values, weeks, series) & ~wrong_unit,
         UNIT: wrong_unit & values.notna(),
     }
 
 
-def _spikes(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Series[bool]":
+def _spikes(
+    values: "pd.Series[float]", by_hour: pd.DataFrame, weeks: _Weeks, series: str
+) -> "pd.Series[bool]":
     peaks = values.groupby(weeks.day).max()
     high, recent = (weeks.quantile(peaks, 0.9, days) for days in (HISTORY_DAYS, RECENT_DAYS))
     # With too few days to know a usual peak, the hours have to do.
@@ -149,8 +155,9 @@ def _spikes(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Serie
         weeks.quantile(peaks, 0.95, HISTORY_DAYS), np.fmax(recent, weeks.quantile(peaks, 0.9, 7))
     )
     far_above = (values > (3 if series == METER else 5) * highest) & ~few_days
+    if series == METER:
+        far_above |= _raised_days(by_hour, weeks) & values.notna()
 
-    by_hour = values.groupby([weeks.day, weeks.hour]).max().unstack().dropna(how="all")
     usual = by_hour.rolling(HISTORY_DAYS, min_periods=1).quantile(0.95, interpolation="lower")
     usual = usual.groupby(mondays(pd.DatetimeIndex(usual.index))).last().reindex(weeks.week)
     same_hour = usual.to_numpy()[np.arange(len(values)), usual.columns.get_indexer(weeks.hour)]
@@ -158,6 +165,15 @@ def _spikes(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Serie
         (values > 5 * np.fmax(neighbours, same_hour)) & (neighbours > 0) & (values > high / 4)
     )
     return pd.Series((alone | far_above | out_of_hours) & (high > 0), dtype=bool)
+
+
+def _raised_days(by_hour: pd.DataFrame, weeks: _Weeks) -> "pd.Series[bool]":
+    """Days of three times the usual base and peak, in a week that ends at the usual base."""
+    daily = by_hour.agg(["min", "max"], axis="columns")
+    times = daily / daily.where(daily > 0).rolling(RECENT_DAYS, min_periods=7).median().shift()
+    is_raised = (times > 3).all(axis="columns")
+    is_back = weeks.at_week_end(times["min"]) < 1.5
+    return is_back & weeks.day.isin(daily.index[is_raised])
 
 
 def _stuck(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Series[bool]":
@@ -179,20 +195,14 @@ def _stuck(values: "pd.Series[float]", weeks: _Weeks, series: str) -> "pd.Series
     return stuck
 
 
-def _wrong_unit(values: "pd.Series[float]", weeks: _Weeks) -> "pd.Series[bool]":
-    """Days on which a main meter reads orders of magnitude above or below the days before."""
-    daily = values.where(values > 0).groupby(weeks.day).agg(["min", "median", "max"]).dropna()
-    usual = daily.rolling(HISTORY_DAYS, min_periods=3).median().shift()
-    above = (daily["median"] > 100 * usual["median"]) & (daily["min"] > usual["max"])
-    below = (daily["median"] < usual["median"] / 100) & (daily["max"] < usual["min"])
-    return (above | below).reindex(weeks.day, fill_value=False).set_axis(values.index)
-
-
 def _stray(is_read: "pd.Series[bool]", weeks: _Weeks) -> "pd.Series[bool]":
-    """A few hours alone in their week, long after any others, as a mistyped date gives."""
+    """A day or less that is alone in its week and far from any other, as a mistyped date gives.
+
+    Only the first week is judged by the next one, since it has none before it.
+    """
     by_week = weeks.week[is_read].groupby(weeks.week).size()
-    is_alone = (by_week < 24) & (by_week.index.to_series().diff() > pd.Timedelta(days=21))
-    return weeks.week.isin(by_week.index[is_alone])
+    apart = by_week.index.to_series().diff().bfill()
+    return weeks.week.isin(by_week.index[(by_week <= 24) & (apart > pd.Timedelta(days=7))])
 
 
 def _mismatches(readings: pd.DataFrame, weeks: _Weeks) -> list[Flag]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from nitlm import sub_meters
 from nitlm.errors import InputError
 from nitlm.quality import MISMATCH, MOST_EXCESS, Flag
 from nitlm.series import OTHER, PERSON_W, TOTALS, Kind, parts_among
@@ -45,26 +46,34 @@ class Site:
 
         Head counts give `occupant_kw`, and electricity that no sub-meter covers is `other_kw`.
         """
-        return self.hours_for(self.with_other(self.metered_parts, self.metered_hours))
+        return self.hours_for(self.parts)
 
     def hours_for(self, parts: Sequence[str]) -> pd.DataFrame:
         """`hours` for a model of these parts: its `other_kw` is what the rest of them leave."""
-        if OTHER not in parts or OTHER in self.metered_hours:
-            return self.metered_hours
-        left_kw = _left_kw(self.metered_hours, [part for part in parts if part != OTHER])
-        return self.metered_hours.assign(**{OTHER: left_kw.clip(lower=0)})
+        hours = self.metered_hours
+        if OTHER not in parts:
+            return hours
+        left_kw = _left_kw(hours, [part for part in parts if part != OTHER]).clip(lower=0)
+        if OTHER in hours:  # It has a sub-meter of its own, from that one's first reading on.
+            left_kw = left_kw.mask(hours[OTHER].notna().cummax(), hours[OTHER])
+        return hours.assign(**{OTHER: left_kw})
 
     def with_other(self, parts: tuple[str, ...], hours: pd.DataFrame) -> tuple[str, ...]:
         """These parts, and `other_kw` if they leave some of the meter over in these hours."""
-        if self.kind != "electricity" or not parts or OTHER in self.metered_hours:
+        if self.kind != "electricity" or not parts or OTHER in parts:
             return parts
         left_kw = _left_kw(hours, parts)
         is_left = left_kw.sum() > LEAST_OTHER * hours["total_kw"][left_kw.notna()].sum()
         return (*parts, OTHER) if is_left else parts
 
-    @property
+    @cached_property
+    def labels_by_day(self) -> pd.DataFrame:
+        every = parts_among(self.kind, self.metered_hours.columns)
+        return sub_meters.read_by_day(self.metered_hours, every)
+
+    @cached_property
     def metered_parts(self) -> tuple[str, ...]:
-        return parts_among(self.kind, self.metered_hours.columns)
+        return sub_meters.in_force(self.labels_by_day)
 
     @cached_property
     def metered_hours(self) -> pd.DataFrame:
@@ -84,10 +93,10 @@ class Site:
             table["area_m2"] = float(self.area_m2)
         return table.join(local_calendar(table.index, self.timezone, self.holidays, self.workdays))
 
-    @property
+    @cached_property
     def parts(self) -> tuple[str, ...]:
-        """The parts that have labels."""
-        return parts_among(self.kind, self.hours.columns)
+        """The parts that have labels, and that a model would learn now."""
+        return self.with_other(self.metered_parts, self.metered_hours)
 
     @property
     def labelled_hours(self) -> int:

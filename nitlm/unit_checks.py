@@ -16,12 +16,14 @@ TOO_HIGH = (
     "since W that are read as kW would do this"
 )
 LOW = (
-    "its nights and its peaks are both far lower than in training: unless the building was "
-    "closed, check the unit, since kWh for each quarter hour that are read as kW would do this"
+    "its nights and its peaks are both far lower than in training: unless the season has "
+    "changed or the building was closed, check the unit, since kWh for each quarter hour that are "
+    "read as kW would do this"
 )
 HIGH = (
-    "its nights and its peaks are both far higher than in training: unless the building has "
-    "grown, check the unit, since kW that are read as kWh for each quarter hour would do this"
+    "its nights and its peaks are both far higher than in training: unless the season has "
+    "changed or the building has grown, check the unit, since kW that are read as kWh for each "
+    "quarter hour would do this"
 )
 
 

@@ -26,6 +26,8 @@ from nitlm.study.problems import validate
 from nitlm.study.site_details import SiteDetails, kind_of
 from nitlm.training import train
 
+FEWEST_EXPORT_HOURS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Disaggregated:
@@ -81,6 +83,8 @@ def disaggregate(
     )
     new = export.readings
     total = TOTALS[kind := kind or kind_of(new) or "electricity"]
+    if total in new and new[total].count() and kind == "electricity" and not new[total].any():
+        raise InputError(f"{export.name}: its meter reads zero throughout")
     if total not in new or not new[total].count():
         raise InputError(
             f'{export.name}: it has no readings of {total}; give --column "HEADER={total}"'
@@ -101,8 +105,10 @@ def disaggregate(
         readings = readings.combine_first(known[new.index[0] - HISTORY : new.index[-1]])
         readings.loc[new.index, total] = new[total]  # A gap in the file stays one.
     suspects = _suspects(readings.filter([total, *CONTEXT]), known, flagged, about.timezone)
-    if splitter is None or splitter.model == "pretrained":
-        # It judges the building by these very readings. Negative ones stay, to tell of exports.
+    _refuse_two_units(export.name, new[total], suspects, flagged, about.timezone)
+    exports = (new[total] < 0).sum() >= FEWEST_EXPORT_HOURS
+    if exports and (splitter is None or splitter.model == "pretrained"):
+        # It judges the building by these very readings, so they stay to tell of its exports.
         suspects = [flag for flag in suspects if flag.kind != "negative"]
 
     site = about.model_copy(update={"kind": kind}).site(readings, suspects)
@@ -125,6 +131,20 @@ def disaggregate(
     return Disaggregated(
         export, split, about, model, within, splitter.context_read(site, new.index)
     )
+
+
+def _refuse_two_units(
+    name: str, meter_kw: "pd.Series[float]", suspects: list[Flag], known: list[Flag], timezone: str
+) -> None:
+    """Where much of a file is in another unit than the rest, either part may be the right one."""
+    found = [f for f in suspects if (f.series, f.kind) == (meter_kw.name, quality.UNIT)]
+    hours = sum(meter_kw[flag.first : flag.last].count() for flag in found)
+    if not any(flag.kind == quality.UNIT for flag in known) and hours > meter_kw.count() / 4:
+        day = max(meter_kw.index[0], min(flag.first for flag in found)).tz_convert(timezone)
+        raise InputError(
+            f"{name}: from {day:%Y-%m-%d} its meter is orders of magnitude off the days before; "
+            "check the unit of both periods"
+        )
 
 
 def _suspects(

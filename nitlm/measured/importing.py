@@ -1,6 +1,7 @@
 """Putting an export's readings into a site."""
 
 import hashlib
+import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -30,10 +31,11 @@ _BY_HAND = "import it by hand"
 
 class Arrival(NamedTuple):
     """When a file came into an inbox, in seconds since 1970, and whether it took the place of one
-    with the same name."""
+    with the same name. `withdrawn` are the times of later files whose word no longer counts."""
 
     time_s: float
     is_update: bool
+    withdrawn: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +86,19 @@ def _until_now(export: Export, timezone: str) -> tuple[Export, list[str]]:
     return kept, refused
 
 
-def _refuse_another_meter(export: Export, old: pd.DataFrame, replaced: pd.DataFrame) -> None:
-    """Many systems export every point under the same headers, so memory must not overwrite."""
+def _refuse_another_meter(
+    export: Export, old: pd.DataFrame, replaced: pd.DataFrame, is_update: bool
+) -> None:
+    """Many systems export every point under the same headers, so memory must not overwrite.
+
+    A file that takes another's name may correct it, if it has several series or only a new scale.
+    """
     for series in (name for name in replaced.columns if replaced[name].sum() >= 12):
-        new_sum, old_sum = (
-            table[series][replaced[series]].abs().sum() for table in (export.readings, old)
-        )
-        if not old_sum / 1.5 <= new_sum <= 1.5 * old_sum:
+        after, before = (table[series][replaced[series]].abs() for table in (export.readings, old))
+        is_rescaled = np.allclose(after * before.sum(), before * after.sum(), rtol=0.02)
+        if is_update and (is_rescaled or len(export.accounts) > 1):
+            continue
+        if not before.sum() / 1.5 <= after.sum() <= 1.5 * before.sum():
             raise InputError(
                 f"{export.name}: it would replace {replaced[series].sum()} hours of {series} with "
                 "very different values, as another meter's file would; say what it is "
@@ -110,7 +118,7 @@ def import_file(
     A file with no `arrival` is imported by hand, and so is the latest word on its hours.
     """
     options, by_hand = options or ReadOptions(), arrival is None
-    arrived_s, is_update = arrival or Arrival(time.time(), False)
+    arrived_s, is_update, withdrawn = arrival or Arrival(time.time(), False)
     with reading() as connection:
         stored = sites.find(connection, name)
     wanted = details_for(name, stored, details or {})
@@ -127,14 +135,21 @@ def import_file(
         new, old = export.readings, held.reindex_like(export.readings)
         added, whole = new.notna() & old.isna(), new.notna() & ~export.cut_short
         differs = whole & old.notna() & ~np.isclose(new, old, rtol=1e-9)
-        outdated = differs & (not by_hand) & uploads.read_later(connection, site_id, arrived_s, new)
+        later = uploads.read_later(connection, site_id, arrived_s, new, withdrawn)
+        outdated = differs & (not by_hand) & later
         replaced = differs & ~outdated
+        unsure = replaced & False
+        if table.ends_line is False:
+            # Its last number may be cut off. Only a file that corrects other hours is believed.
+            is_last = (new.index == new.index[-1])[:, None]
+            unsure = replaced & is_last & (not (replaced & ~is_last).any(axis=None))
+            replaced, whole = replaced & ~unsure, whole & ~is_last
         merged = new.where(added | replaced).combine_first(held).dropna(how="all")
         change.details = change.details.model_copy(
             update={"kind": change.details.kind or kind_of(merged)}
         )
-        if export.options.columns and not (options.columns or is_update):
-            _refuse_another_meter(export, old, replaced)
+        if export.options.columns and not options.columns:
+            _refuse_another_meter(export, old, replaced, is_update)
         memory = layouts.to_remember(
             change.layouts.get(table.layout, {}), table, export, held, by_hand
         )
@@ -158,6 +173,13 @@ def import_file(
         f"kept what a later file gave for {hours}; to use this file instead, {_BY_HAND}"
         for hours in _in_words(outdated, zone)
     ]
+    omissions += [
+        f"kept what it had for {hours}, since the file's last line may be cut off; if it is "
+        "whole, end it with a line break"
+        for hours in _in_words(unsure, zone)
+    ]
+    if by_hand and layouts.is_cut_off(stored, table):
+        omissions.append("its last line has no line break, so check that it is whole")
     unfinished = []
     if not by_hand:
         omissions += _unread(export)
@@ -216,9 +238,15 @@ def _write(
 
 def _about(source: Source, export: Export) -> dict[str, object]:
     if isinstance(source, pd.DataFrame):
-        digest = hashlib.sha256(export.readings.to_numpy().tobytes())
+        digest, modified_ns = hashlib.sha256(export.readings.to_numpy().tobytes()), None
     else:
         with Path(source).expanduser().open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
+            modified_ns = os.fstat(file.fileno()).st_mtime_ns
     name = Path(export.name).name.encode(errors="backslashreplace").decode()
-    return {"name": name, "sha256": digest.hexdigest(), "options": export.options.given}
+    return {
+        "name": name,
+        "sha256": digest.hexdigest(),
+        "modified_ns": modified_ns,
+        "options": export.options.given,
+    }

@@ -65,15 +65,17 @@ def import_inbox(run_id: int, name: str) -> None:
     ]
     for path in (path for path in entries if not path.is_dir()):
         try:
-            files[path] = _recognised(path, known, gone)
+            files[path] = _recognised(path, site_id, known)
         except OSError as error:
             faults.append(f"{path}: {error.strerror}")
 
+    # A file that is still here under another name is not gone.
+    gone = [row for row in gone if row.sha256 not in {file.sha256 for file in files.values()}]
     for path, file in sorted(files.items(), key=lambda item: _order(*item)):
         before = known.get(_name(path))
         if not file.is_done:
             try:
-                file = _import(path, file, name, before, replaced, skipped)
+                file = _import(path, file, name, before, gone, replaced, skipped)
             except (InputError, OSError) as error:
                 faults.append(str(error))
         if before is None or file != _File(*(getattr(before, key) for key in vars(file))):
@@ -88,11 +90,18 @@ def import_inbox(run_id: int, name: str) -> None:
 
 
 def _import(
-    path: Path, file: _File, site: str, before: Any, replaced: list[str], skipped: list[str]
+    path: Path,
+    file: _File,
+    site: str,
+    before: Any,
+    gone: list[Any],
+    replaced: list[str],
+    skipped: list[str],
 ) -> _File:
     """Import the file, add to the two lists what there is to report, and return its new state.
 
-    `before` is the row of the file that last had its name, if any had.
+    `before` is the row of the file that last had its name, if any had. A file that is copied in
+    again takes back its hours from those that are `gone` from the folder.
     """
     is_update = before is not None
     is_repeat = is_update and before.is_done and before.sha256 == file.sha256
@@ -105,13 +114,14 @@ def _import(
     if SPLIT.is_ours(path):
         skipped.append(f"{_name(path)}: it holds nitlm's own estimates, which are not labels")
         return file
-    imported = import_file(path, site, arrival=Arrival(file.arrived_s, is_update))
+    withdrawn = tuple(row.arrived_s for row in gone if is_repeat)
+    imported = import_file(path, site, arrival=Arrival(file.arrived_s, is_update, withdrawn))
     replaced += [f"{_name(path)}: {sentence}" for sentence in imported.replacements]
     skipped += [f"{_name(path)}: {sentence}" for sentence in imported.omissions]
     return replace(file, is_done=not imported.is_unfinished)
 
 
-def _recognised(path: Path, known: Mapping[str, Any], gone: list[Any]) -> _File:
+def _recognised(path: Path, site_id: int, known: Mapping[str, Any]) -> _File:
     """The file, with the time at which its content first arrived under this or an earlier name."""
     if not path.is_file():
         raise FileNotFoundError(0, "it is not a file, or it is a link to nothing")
@@ -121,18 +131,20 @@ def _recognised(path: Path, known: Mapping[str, Any], gone: list[Any]) -> _File:
     # A copy may keep its original's time of modification, but never its time of change.
     arrived_s = max(status.st_ctime, status.st_mtime if status.st_mtime < time.time() else 0)
     file = _File(sha256, status.st_mtime_ns, arrived_s)
-    if before := known.get(_name(path)):
-        if before.sha256 != sha256:
-            return file
-        # Copied in again, it changes nothing. It is read once more, to say where it is outdated.
+    if (before := known.get(_name(path))) and before.sha256 == sha256:
+        # Copied in again, it is no newer. It is read once more, to say where it is outdated.
         is_done = before.is_done and before.modified_ns == file.modified_ns
         return replace(file, arrived_s=before.arrived_s, is_done=is_done)
-    for row in gone:
+    for row in known.values():
         # A store from before revision 0004 knows only that the content had come by then.
-        is_as_old = row.modified_ns is None and status.st_mtime < row.arrived_s
+        is_as_old = row.modified_ns is None and not before and status.st_mtime < row.arrived_s
         if row.sha256 == sha256 and (row.modified_ns == file.modified_ns or is_as_old):
             first_s = min(row.arrived_s, arrived_s)
             return replace(file, arrived_s=first_s, is_done=row.is_done)
+    with reading() as connection:
+        by_hand_s = uploads.first_arrival_s(connection, site_id, sha256, file.modified_ns)
+    if by_hand_s and not before:
+        return replace(file, arrived_s=by_hand_s, is_done=True)
     return file
 
 

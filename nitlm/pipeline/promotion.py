@@ -57,13 +57,14 @@ def challenge(
     with reading() as connection:
         live = live_models.live(connection, stored.id)
         trained_until = live_models.listed(connection, [stored.name])["train_last_utc"]
-    tried_until = trained_until[trained_until <= pd.Timestamp.now("UTC")].max()
+    # A model may have learnt from mistyped dates, which have since been left out.
+    tried_until = trained_until[trained_until <= site.metered_hours.index[-1]].max()
     if before is not None:
         site = replace(site, readings=site.readings[site.readings.index < before])
     if not site.is_metered:
         return
     labelled = site.hours.dropna(subset=list(site.parts))
-    new = labelled[labelled.index > tried_until]
+    new = labelled if pd.isna(tried_until) else labelled[labelled.index > tried_until]
     entry = MODELS[live["model"]]
     too_few = labelled["day"].nunique() < (FEWEST_TO_TUNE if entry.pretrained else FEWEST_DAYS)
     if not site.parts or new.empty or too_few or not entry.learns:

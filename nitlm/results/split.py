@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from nitlm.caveats import DECLINED, Caveat
+from nitlm.caveats import DECLINED, Caveat, count
 from nitlm.series import TOTALS, Kind, parts_among
 
 # With this many hours of each calendar month, a year can be worked out.
@@ -108,7 +108,9 @@ class Split:
             per = "kWh/m² a year" if self.area_m2 else "kWh a year"
             scaled[per] = self.yearly_kwh / (self.area_m2 or 1)
         elif self.area_m2:
-            scaled[f"kWh/m² in {len(self.estimated) / 24:,.0f} days"] = sums / self.area_m2
+            hours = len(self.estimated)
+            span = f"{hours / 24:,.0f} days" if hours >= 48 else count(self.estimated.index)
+            scaled[f"kWh/m² in {span}"] = sums / self.area_m2
         return pd.DataFrame(
             {
                 heading: [

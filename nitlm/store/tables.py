@@ -168,6 +168,9 @@ upload = Table(
     _required("arrived_s", Double, server_default="0"),
     # Series, first hour and last hour of each stretch that it read. Null stands for all hours.
     Column("covers", JSON(none_as_null=True)),
+    Column("modified_ns", BigInteger),
+    # The hours at its ends that it read only in part, for the next file to complete.
+    Column("pieces", JSON(none_as_null=True)),
 )
 
 flag = Table(

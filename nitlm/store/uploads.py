@@ -26,13 +26,20 @@ def add(connection: Connection, site_id: int, read: pd.DataFrame, **values: obje
 
 
 def read_later(
-    connection: Connection, site_id: int, arrived_s: float, like: pd.DataFrame
+    connection: Connection,
+    site_id: int,
+    arrived_s: float,
+    like: pd.DataFrame,
+    withdrawn: Iterable[float] = (),
 ) -> pd.DataFrame:
-    """For each hour and series of `like`, whether a file that arrived after this time read it."""
+    """For each hour and series of `like`, whether a file that arrived after this time read it.
+
+    Files that arrived at the `withdrawn` times do not count.
+    """
     marks = {series: np.zeros(len(like), bool) for series in like.columns}
     seconds = like.index.to_numpy("datetime64[s]").astype(float)
     query = select(upload.covers).where(upload.site_id == site_id, upload.arrived_s > arrived_s)
-    for covers in connection.scalars(query):
+    for covers in connection.scalars(query.where(upload.arrived_s.not_in(withdrawn))):
         everything: list[Any] = [[series, -np.inf, np.inf] for series in marks]
         for series, first_s, last_s in everything if covers is None else covers:
             if series in marks:
@@ -45,6 +52,14 @@ def imported_since(connection: Connection, site_id: int, sha256: str, arrived_s:
     """Whether a file with this content has been imported, and arrived after this time."""
     query = select(upload.id).filter_by(site_id=site_id, sha256=sha256)
     return connection.scalar(query.where(upload.arrived_s > arrived_s).limit(1)) is not None
+
+
+def first_arrival_s(
+    connection: Connection, site_id: int, sha256: str, modified_ns: int
+) -> float | None:
+    """When this very file was first imported, under whatever name."""
+    query = select(upload.arrived_s).filter_by(site_id=site_id, sha256=sha256)
+    return min(connection.scalars(query.filter_by(modified_ns=modified_ns)), default=None)
 
 
 def inbox_files(connection: Connection, site_id: int) -> dict[str, Row[*tuple[Any, ...]]]:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import Field
 
-from nitlm import protocols
+from nitlm import protocols, sub_meters
 from nitlm.errors import InputError
 from nitlm.features import INPUT_SETS
 from nitlm.models import BASELINE, BASELINE_INPUTS, MODELS, PRETRAINED_INPUTS
@@ -116,26 +117,27 @@ class Experiment(Settings):
     ) -> dict[tuple[str, ...], list[Fold]]:
         """A site's folds, by the parts that each estimates. No later week decides those.
 
-        They are the parts that had readings before it, and `other_kw` if its training hours
+        They are the parts that were in force before it, and `other_kw` if its training hours
         leave some of the meter over.
         """
-        begins = site.hours["day"].where
-        first_day = {part: begins(site.hours[part].notna()).min() for part in site.metered_parts}
-        additions = [] if "holdout" in protocol else sorted(set(first_day.values()))[1:]
+        changes = {} if "holdout" in protocol else sub_meters.changes(site.labels_by_day)
+        bounds = [pd.Timestamp.min, *list(changes)[1:], pd.Timestamp.max]
+        in_force = list(changes.values()) or [site.metered_parts]
         by_parts: dict[tuple[str, ...], list[Fold]] = {}
-        for until in (*additions, pd.Timestamp.max):
-            metered = tuple(part for part, day in first_day.items() if day < until)
+        for metered, (since, until) in zip(in_force, pairwise(bounds), strict=True):
             try:
                 folds = self.folds(_with_any_other(site, metered), metered, protocol, origin)
             except InputError:
                 if until == pd.Timestamp.max and not by_parts:
                     raise
                 continue
-            for fold in (fold for fold in folds if fold.starts <= until):
+            for fold in (fold for fold in folds if since <= fold.starts < until):
                 parts = site.with_other(metered, fold.hours[fold.train])
                 by_parts.setdefault(parts, []).append(fold)
             if protocol == "frozen" and by_parts:
                 break
+        if not by_parts:
+            raise InputError("there is nothing to score since its sub-meters last changed")
         return by_parts
 
     def folds(

@@ -11,6 +11,7 @@ import pytest
 from nitlm.errors import InputError
 from nitlm.measured.importing import import_file
 from nitlm.pipeline import inbox, runs
+from nitlm.reader.options import ReadOptions
 from nitlm.results import view
 from nitlm.study.experiment import SiteExperiment
 from nitlm.writer import write_series
@@ -82,6 +83,54 @@ def test_a_correction_counts_from_when_it_came_and_not_from_its_own_date(store, 
     os.utime(drop("w05.csv", folder / "corrected.csv"), (1e9, 1e9))
     assert "corrected.csv: replaced 138 hours" in run_weekly("s")["readings replaced"]
     assert stored_kwh("lighting_kw") == pytest.approx(RIGHT_KWH)
+
+
+@pytest.mark.parametrize("read_by", ["weekly", "hand"])
+def test_renaming_a_wrong_file_does_not_undo_its_correction(folder, read_by):
+    live_site()
+    path = drop("w05-wrong.csv", folder / "latest.csv")
+    run_weekly("s") if read_by == "weekly" else by_hand(path)
+    by_hand("w05.csv")
+    path.rename(folder / "old.csv")
+    drop("w06.csv", folder / "latest.csv")
+    run_weekly("s")
+    assert stored_kwh("lighting_kw") == pytest.approx(
+        RIGHT_KWH + read("w06.csv")["lighting_kw"].sum()
+    )
+
+
+def test_the_right_file_comes_back_when_the_wrong_one_has_gone(folder):
+    live_site()
+    for file, name in (("w05.csv", "a.csv"), ("w05-wrong.csv", "b.csv")):
+        drop(file, folder / name)
+        run_weekly("s")
+    (folder / "b.csv").unlink()
+    drop("w05.csv", folder / "a.csv")
+    assert "a.csv: replaced 138 hours" in run_weekly("s")["readings replaced"]
+    assert stored_kwh("lighting_kw") == pytest.approx(RIGHT_KWH)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_half_copy_by_hand_spoils_nothing(folder, order):
+    live_site()
+    drop("w05.csv", folder / "week.csv")
+    for step in (lambda: by_hand("w05-half.csv"), lambda: run_weekly("s"))[::order]:
+        step()
+    assert value(f"SELECT value FROM readings WHERE {CUT_HOUR}") == 324.76
+
+
+def test_another_meter_under_the_same_name_replaces_nothing(folder):
+    table = building(21)
+    main, lights = (table[[name]].set_axis(["Value"], axis=1) for name in table.columns[[3, 2]])
+    options = ReadOptions(columns=["Value=electricity_kw:kW"])
+    import_file(saved(main[:336], folder.parent / ".first.csv"), "s", options, DETAILS)
+    run_id = runs.start_on_sites(SiteExperiment(sites=["s"]))
+    saved(main[336:], folder / "export.csv")
+    inbox.import_inbox(run_id, "s")
+    saved(lights[336:], folder / "export.csv")
+    with pytest.raises(InputError, match="as another meter's file would"):
+        inbox.import_inbox(run_id, "s")
+    assert stored_kwh("electricity_kw") == pytest.approx(main["Value"].sum())
 
 
 def test_a_correction_of_the_unit_takes_the_place_of_its_file(folder):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from nitlm import api, model_file, quality
 from nitlm.errors import InputError
+from nitlm.measured import editing
 from nitlm.measured.disaggregate import disaggregate
 from nitlm.measured.importing import import_file
 from nitlm.pipeline import promotion
@@ -62,10 +63,31 @@ def scored_weeks(part="hvac_kw"):
             {("lighting_kw", "level shift", "07-01")},
             10,
         ),
-        ("five-weeks", W06_12.assign(elevator_kw=1 + W06_12.index.hour / 24), set(), 9),
-        ("five-weeks", 1000 * W06_12[:168], {("electricity_kw", "unit", "07-01")}, 3),
+        ("five-weeks", W06_12.assign(elevator_kw=1 + W06_12.index.hour / 24), set(), 10),
+        (
+            "five-weeks",
+            W06_12[:168].eval("other_kw = electricity_kw - hvac_kw - lighting_kw - plug_kw"),
+            set(),
+            4,
+        ),
+        ("five-weeks", W06_12[:168].assign(elevator_kw=[1] + [np.nan] * 167), set(), 4),
+        (
+            "five-weeks",
+            1000 * W06_12[:168],
+            {(name, "unit", "07-01") for name in W06_12} | {("hvac_kw", "unit", "07-05")},
+            3,
+        ),
     ],
-    ids=["quarter", "other", "tenant", "retrofit", "new sub-meter", "watts"],
+    ids=[
+        "quarter",
+        "other",
+        "tenant",
+        "retrofit",
+        "new sub-meter",
+        "metered rest",
+        "stray cell",
+        "watts",
+    ],
 )
 def test_earlier_scores_stay(store, first, later, flags, weeks):
     by_hand(f"{first}.csv")
@@ -139,6 +161,104 @@ def test_readings_from_the_future_are_refused(store, home):
     assert flagged() == set()
     with pytest.raises(InputError, match="in the future"):
         import_file(building(2, "2090-01-01"), "s")
+
+
+def test_sub_meters_that_are_replaced_keep_the_site_its_own_model():
+    table = building(56)
+    import_file(table[: 28 * 24], "s", details=DETAILS)
+    run_retrain_after_backtest()
+    later = table[28 * 24 :]
+    halves = dict.fromkeys(["lighting_kw", "plug_kw"], later["lighting_plug_kw"] / 2)
+    later = later.drop(columns="lighting_plug_kw").assign(**halves)
+    for week in range(4):
+        import_file(later[168 * week : 168 * (week + 1)], "s")
+        run_weekly("s", models=["lookup"])
+    assert set(view("live_models")["model"]) == {"lookup"}
+    served = view("estimates", protocol="live").groupby("part")["time_utc"].nunique()
+    assert served[["hvac_kw", "lighting_plug_kw", "plug_kw"]].tolist() == [672, 336, 336]
+
+
+def run_retrain_after_backtest():
+    exports.run_backtest("s", models=["lookup"], inputs=["calendar"], train_days=56)
+    run_retrain("s", models=["lookup"])
+
+
+def marked_days(table, kind):
+    found = api.flags(table.tz_convert("UTC"), exports.ZONE)
+    return {
+        (flag.series, (day - table.index[0]).days)
+        for flag in found[found["kind"] == kind].itertuples()
+        for day in pd.date_range(flag.first, flag.last, freq="D")
+    }
+
+
+@pytest.mark.parametrize("series", ["electricity_kw", "cooling_kw", "hvac_kw"])
+@pytest.mark.parametrize("factor", [1000, 0.001])
+@pytest.mark.parametrize("days", [range(2), range(16, 18), range(21, 42)])
+def test_days_in_another_unit_are_flagged_and_no_others(series, factor, days):
+    table = building(56)[["electricity_kw"]].set_axis([series], axis="columns")
+    table.iloc[24 * days.start : 24 * days.stop] *= factor
+    assert marked_days(table, "unit") == {(series, day) for day in days}
+    assert not marked_days(table, "spike")
+
+
+@pytest.mark.parametrize("series", ["electricity_kw", "cooling_kw"])
+def test_a_load_that_starts_after_weeks_on_standby_keeps_its_unit(series):
+    table = building(56)[["electricity_kw"]].set_axis([series], axis="columns")
+    table.iloc[: 24 * 28, 0] = np.random.default_rng(0).uniform(0.1, 0.3, 24 * 28)
+    assert not marked_days(table, "unit")
+
+
+def test_a_few_days_at_many_times_the_load_are_flagged():
+    table = building(35)[["electricity_kw"]]
+    table.iloc[24 * 22 : 24 * 25] *= 10
+    assert marked_days(table, "spike") == {("electricity_kw", day) for day in (22, 23, 24)}
+
+
+def test_a_file_that_is_half_in_another_unit_is_not_split():
+    table = building(42)[["electricity_kw"]]
+    table.iloc[: 24 * 21] *= 1000
+    with pytest.raises(InputError, match="from 2024-06-24 its meter is orders of magnitude off"):
+        disaggregate(table, details=DETAILS)
+
+
+def test_one_negative_reading_is_left_out_and_said_so():
+    table = building(14)[["electricity_kw"]]
+    table.iloc[100] = -5000
+    split = disaggregate(table, details=DETAILS | {"area_m2": 5000}).split
+    assert split.estimated["electricity_kw"].sum() == pytest.approx(table.clip(0).sum().item())
+    assert split.notes.iloc[100] == "left out: negative"
+
+
+def test_a_report_says_that_the_last_week_was_left_out():
+    by_hand("five-weeks.csv")
+    import_file(1000 * W06_12[:168], "s")
+    backtest_run("s")
+    assert "so check the unit: 168 hours" in render(Results.load())
+
+
+@pytest.mark.parametrize(("hours", "days_off"), [(24, 365), (1, 20), (1, -365)])
+def test_a_mistyped_day_is_flagged_and_stops_nothing(hours, days_off):
+    live_site()
+    week = read("w05.csv")
+    moved = week[-hours:].shift(days_off, "D")
+    import_file(pd.concat([week[:-hours], moved]), "s")
+    run_weekly("s")
+    assert {kind for _, kind, _ in flagged()} == {"stray date"}
+    by_hand("w06.csv")
+    run_weekly("s")
+    assert trained_until() == read("w06.csv").index[-1]
+
+
+def test_retraining_goes_on_once_a_mistyped_week_is_excluded():
+    live_site()
+    import_file(read("w05.csv").shift(364, "D"), "s")
+    run_weekly("s")
+    editing.exclude("s", "2025-01-01", "2025-12-31", None, None)
+    by_hand("w05.csv")
+    run_weekly("s")
+    live = view("live_models").query("is_live")
+    assert live["train_last_utc"].item() == read("w05.csv").index[-1]
 
 
 @pytest.mark.parametrize("year", ["2025", "2014"])

@@ -204,6 +204,8 @@ def _key_inbox_files_by_name() -> None:
 
     op.add_column("upload", sa.Column("arrived_s", sa.Double(), nullable=False, server_default="0"))
     op.add_column("upload", sa.Column("covers", sa.JSON()))
+    op.add_column("upload", sa.Column("modified_ns", sa.BigInteger()))
+    op.add_column("upload", sa.Column("pieces", sa.JSON()))
     query = sa.text("SELECT id, imported_utc FROM upload").columns(imported_utc=TIME)
     for row in op.get_bind().execute(query).all():
         arrived_s = row.imported_utc.replace(tzinfo=UTC).timestamp() + 1  # It was rounded down.
@@ -243,3 +245,14 @@ def _revise_flags() -> None:
         WHERE study = 'measured' AND time_utc > :tomorrow GROUP BY id"""
     )
     op.execute(exclusion.bindparams(sa.bindparam("tomorrow", tomorrow, TIME)))
+    # Such dates made a load's habit of resting at one value look rare, and so like a stuck meter.
+    query = sa.text(
+        """SELECT id, site_id, series, first_utc, last_utc FROM flag WHERE kind = 'stuck'
+        AND site_id IN (SELECT site_id FROM flag WHERE reason = 'these dates were in the future')"""
+    )
+    rests = defaultdict(list)
+    for flag in op.get_bind().execute(query.columns(first_utc=TIME, last_utc=TIME)).all():
+        if flag.last_utc - flag.first_utc < timedelta(hours=96):
+            rests[flag.site_id, flag.series].append(flag.id)
+    for flag_id in (flag_id for ids in rests.values() if len(ids) > 2 for flag_id in ids):
+        _execute("DELETE FROM flag WHERE id = :id", id=flag_id)
