@@ -10,7 +10,6 @@ parts = model.table(api.site(new_readings, timezone="Europe/Vienna", country="AT
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
 import pandas as pd
 
@@ -18,8 +17,8 @@ from nitlm import backtest as engine
 from nitlm import quality, verdicts
 from nitlm.model_file import dumps, loads
 from nitlm.reader.options import ReadOptions
-from nitlm.reader.read import read_export
-from nitlm.reader.table import read_table
+from nitlm.reader.read import Export, read_export
+from nitlm.reader.table import Source, read_table
 from nitlm.series import Kind
 from nitlm.site import Site
 from nitlm.splitter import Splitter
@@ -37,18 +36,26 @@ __all__ = [
     "flags",
     "loads",
     "read",
+    "read_periods",
     "site",
     "split",
 ]
 
 
-def read(
-    source: str | Path | pd.DataFrame, timezone: str, options: ReadOptions | None = None
-) -> pd.DataFrame:
-    """Any table that `nitlm import` reads, as hourly series by UTC time."""
+def read(source: Source, timezone: str, options: ReadOptions | None = None) -> pd.DataFrame:
+    """Any table that `nitlm import` reads, as hourly series by UTC time. A list is added up."""
+    return _export(source, timezone, options).hourly
+
+
+def read_periods(source: Source, timezone: str, options: ReadOptions | None = None) -> pd.DataFrame:
+    """What a table holds that is no hourly data, as rows of `part`, `start`, `end` and `kwh`."""
+    return _export(source, timezone, options).periods
+
+
+def _export(source: Source, timezone: str, options: ReadOptions | None) -> Export:
     options = options or ReadOptions()
     zone = validate(SiteDetails, {"timezone": timezone}).timezone
-    return read_export(read_table(source, options.sheet, options.encoding), zone, options).readings
+    return read_export(read_table(source, options.sheet, options.encoding), zone, options)
 
 
 def flags(readings: pd.DataFrame, timezone: str) -> pd.DataFrame:

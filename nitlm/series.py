@@ -34,6 +34,12 @@ def quantity(series: str) -> Quantity | None:
     return "power" if named_as_power else CONTEXT.get(series)
 
 
+def as_series(header: str, any_part: bool = False) -> str | None:
+    """The series that a header is named after: a usual one or, with `any_part`, a user's own."""
+    name = re.sub(r"[ -]", "_", re.sub(r" ?[(\[].*", "", header.lower()))
+    return name if name in KNOWN or (any_part and quantity(name)) else None
+
+
 def parts_among(kind: Kind, names: Iterable[str]) -> tuple[str, ...]:
     """The names that are parts of this kind of meter: the usual ones, a user's own, the rest."""
     present = set(names)

@@ -29,6 +29,7 @@ def disaggregate(
     column: o.Columns = None,
     time_column: o.TimeColumns = None,
     dates: o.Dates = None,
+    year: o.Year = None,
     stamps: o.Stamps = None,
     file_timezone: o.FileTimezone = None,
     decimal: o.Decimal = None,

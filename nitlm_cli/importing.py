@@ -11,15 +11,19 @@ from nitlm_cli import options as o
 
 def import_files(
     context: Context,
-    files: Annotated[list[Path], Argument(help="CSV (also zipped), XLSX or Parquet.")],
+    files: Annotated[
+        list[Path], Argument(help="CSV (also zipped), XLSX, Parquet, Green Button XML or NEM12.")
+    ],
     site: Annotated[str, Option(help="The site; it is created if it is new.")],
     timezone: o.Timezone = None,
     area: o.Area = None,
     country: o.Country = None,
     kind: o.Kind = None,
     column: o.Columns = None,
+    add: Annotated[bool | None, Option(help="Whether the files add up, as sub-meters do.")] = None,
     time_column: o.TimeColumns = None,
     dates: o.Dates = None,
+    year: o.Year = None,
     stamps: o.Stamps = None,
     file_timezone: o.FileTimezone = None,
     decimal: o.Decimal = None,
@@ -33,16 +37,16 @@ def import_files(
 
     The site remembers the options for each layout of file.
     """
-    from nitlm.measured.importing import import_file
+    from nitlm.measured import importing
     from nitlm_cli.summary import print_import
 
     options = o.read_options(context.params)
     details = {"timezone": timezone, "area_m2": area, "country": country, "kind": kind}
     faults = []
-    for file in files:
-        try:
-            print_import(import_file(file, site, options, details))
-        except InputError as error:
-            faults.append(str(error))
+    for outcome in importing.import_files(files, site, options, details, add):
+        if isinstance(outcome, InputError):
+            faults.append(str(outcome))
+        else:
+            print_import(outcome)
     if faults:
         raise InputError("\n".join(dict.fromkeys(faults)))

@@ -24,10 +24,14 @@ Kind = Annotated[str | None, Option(help="cooling or electricity, where a site h
 
 Columns = Annotated[
     list[str] | None,
-    Option(metavar="HEADER=SERIES[:UNIT]", help="What a column is; * matches many. Repeatable."),
+    Option(
+        metavar="HEADER=SERIES[:UNIT]",
+        help="What a column is; * matches many, and + and - join them. Repeatable.",
+    ),
 ]
 TimeColumns = Annotated[list[str] | None, Option(help="The date's column, then the time's.")]
 Dates = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order within a date.")]
+Year = Annotated[int | None, Option(help="The first row's year, if the dates have none.")]
 Stamps = Annotated[str | None, Option(metavar="start|end", help="The end that a time labels.")]
 FileTimezone = Annotated[str | None, Option(help="The file's clock, if not the site's.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]

@@ -43,18 +43,18 @@ def list_sites() -> None:
 def show(
     site: Site, gaps: Annotated[bool, Option("--gaps", help="List every gap.")] = False
 ) -> None:
-    """A site's details, series, flags, remembered options and models."""
+    """A site's details, series, periods, flags, remembered options and models."""
     from nitlm.measured.layouts import NOTES
     from nitlm.results.frames import coverage
-    from nitlm.store import flags, sites
+    from nitlm.store import flags, periods, sites
     from nitlm.store.database import reading
     from nitlm_cli.model import print_models
-    from nitlm_cli.summary import local, print_flags, print_gaps
+    from nitlm_cli.summary import local, print_flags, print_gaps, print_periods
     from nitlm_cli.tables import print_table
 
     with reading() as connection:
         stored = sites.get(connection, site)
-        flagged = flags.listed(connection, stored.id)
+        flagged, spans = flags.listed(connection, stored.id), periods.load(connection, stored.id)
         readings = sites.load_readings(connection, stored) if gaps else None
     zone = stored.details.timezone
     details = stored.details.model_dump(mode="json")
@@ -74,6 +74,7 @@ def show(
     )
     for name, values in readings.items() if readings is not None else ():
         print_gaps(values.dropna().to_frame(name), zone)
+    print_periods(spans, zone)
     print_flags(flagged, zone)
     for options in filter(None, stored.layouts.values()):
         print(

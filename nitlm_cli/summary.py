@@ -11,6 +11,7 @@ from nitlm.series import quantity
 from nitlm_cli.tables import print_table
 
 LISTED = 15
+PERIOD_KINDS = ["a spot reading", "under a day", "a day", "days", "a month", "months"]
 
 
 def local(time: pd.Timestamp, timezone: str) -> str:
@@ -30,25 +31,10 @@ def _duration(seconds: float) -> str:
 
 
 def print_export(export: Export, timezone: str) -> None:
-    readings = export.readings
-    first, end = readings.index[0], readings.index[-1] + pd.Timedelta(hours=1)
     print(export.name)
-    print(
-        f"{local(first, timezone)} to {local(end, timezone)}, {timezone}; "
-        f"each time {'ends' if export.ends else 'starts'} its interval"
-    )
-    rows = []
-    for name, account in export.accounts.items():
-        values, units = readings[name], ", ".join(dict.fromkeys(account.units))
-        amount = (
-            f"{values.sum():,.1f} kWh" if quantity(name) == "power" else f"mean {values.mean():.1f}"
-        )
-        source = _some(account.columns, 2)
-        rows.append(
-            [name, source, units, _duration(account.step_s), f"{values.notna().mean():.1%}", amount]
-        )
-    print_table(["series", "from", "unit", "step", "coverage", "in the hours read"], rows)
-
+    if len(export.readings):
+        _print_hours(export, timezone)
+    print_periods(export.periods, timezone)
     for name, account in export.accounts.items():
         if account.missing_cells:
             print(f"{name}: {account.missing_cells:,} cells are empty or hold a missing-value code")
@@ -60,7 +46,54 @@ def print_export(export: Export, timezone: str) -> None:
         print(f"Not read: {_some(export.unused, LISTED)}")
     if export.skipped_lines:
         print(f"Skipped, having no time: lines {_some(export.skipped_lines, LISTED)}")
-    print_gaps(readings, timezone, LISTED)
+    if len(export.readings):
+        print_gaps(export.readings, timezone, LISTED)
+
+
+def _print_hours(export: Export, timezone: str) -> None:
+    readings = export.readings
+    first, end = readings.index[0], readings.index[-1] + pd.Timedelta(hours=1)
+    print(
+        f"{local(first, timezone)} to {local(end, timezone)}, {timezone}; "
+        f"each time {'ends' if export.ends else 'starts'} its interval"
+    )
+    rows = []
+    for name in (name for name in export.accounts if name in readings):
+        account, values = export.accounts[name], readings[name]
+        units = ", ".join(dict.fromkeys(account.units))
+        amount = (
+            f"{values.sum():,.1f} kWh" if quantity(name) == "power" else f"mean {values.mean():.1f}"
+        )
+        source = _some(account.columns, 3)
+        rows.append(
+            [name, source, units, _duration(account.step_s), f"{values.notna().mean():.1%}", amount]
+        )
+    print_table(["series", "from", "unit", "step", "coverage", "in the hours read"], rows)
+
+
+def print_periods(periods: pd.DataFrame, timezone: str) -> None:
+    """A row for each part and kind of period, since a day's total is also in its month's."""
+    if periods.empty:
+        return
+    hours = (periods["end"] - periods["start"]).dt.total_seconds() / 3600
+    kinds = pd.cut(hours, [0, 1 / 60, 22, 25, 27 * 24, 32 * 24, float("inf")], labels=PERIOD_KINDS)
+    rows = [
+        [
+            part,
+            kind,
+            len(own),
+            local(own["start"].min(), timezone),
+            local(own["end"].max(), timezone),
+            f"mean {60 * own['kwh'].mean():,.1f} kW"
+            if kind == PERIOD_KINDS[0]
+            else f"{own['kwh'].sum():,.1f} kWh",
+        ]
+        for (part, kind), own in periods.groupby(["part", kinds], observed=True)
+    ]
+    print("Periods, which are kept whole and never spread into hours:")
+    print_table(["part", "each is", "periods", "from", "to", "in all"], rows)
+    if (kinds == PERIOD_KINDS[0]).any():
+        print("If each spot reading holds until the next, import it with --events.")
 
 
 def print_gaps(readings: pd.DataFrame, timezone: str, most: int | None = None) -> None:
@@ -114,11 +147,16 @@ def print_import(imported: Imported) -> None:
     added = imported.added.any(axis="columns")
     if added.any():
         print(f"{imported.site}: added readings for {added.sum():,} hours.")
+    if periods := (imported.periods["outcome"] == "added").sum():
+        print(f"{imported.site}: added {periods:,} period{'s' * int(periods != 1)}.")
     for sentence in (*imported.replacements, *imported.omissions):
         print(f"{imported.site}: {sentence}.")
-    if not (added.any() or imported.replacements):
+    if (2 * imported.replaced.sum() > imported.export.readings.count()).any():
+        print("If both files are sub-meters of that series, import them together with --add.")
+    if not (added.any() or periods or imported.replacements):
         print(f"{imported.site}: nothing changed; it already has these readings.")
     print_stale(imported.stale_weeks)
     if not imported.has_meter:
-        print("The site has no meter yet. Import one, or repeat this with --total-from-parts.")
+        from_parts = ", or repeat this with --total-from-parts" * bool(len(imported.added))
+        print(f"The site has no hourly meter yet. Import one{from_parts}.")
     print(flush=True)

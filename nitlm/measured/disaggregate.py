@@ -11,11 +11,12 @@ import pandas as pd
 from nitlm import caveats, model_file, quality
 from nitlm.errors import InputError, ModelError
 from nitlm.measured.change import details_for
-from nitlm.measured.layouts import Source, read_for_site
+from nitlm.measured.layouts import read_for_site
 from nitlm.protocols import HISTORY
 from nitlm.quality import Flag
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export
+from nitlm.reader.table import Source
 from nitlm.results.split import Split
 from nitlm.series import CONTEXT, TOTALS
 from nitlm.splitter import MissingInputError
@@ -81,7 +82,7 @@ def disaggregate(
     _, export = read_for_site(
         source, stored, about.timezone, options or ReadOptions(), TOTALS[kind] if kind else ""
     )
-    new = export.readings
+    new = export.hourly
     total = TOTALS[kind := kind or kind_of(new) or "electricity"]
     if total in new and new[total].count() and kind == "electricity" and not new[total].any():
         raise InputError(f"{export.name}: its meter reads zero throughout")

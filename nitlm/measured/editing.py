@@ -9,13 +9,14 @@ from nitlm.errors import InputError, suggest
 from nitlm.measured.change import Change, changing
 from nitlm.measured.layouts import MEMBERS
 from nitlm.quality import Flag
-from nitlm.store import flags, sites
+from nitlm.store import flags, periods, sites
 
 
 def edit(name: str, details: Mapping[str, object], drop_series: list[str] | None = None) -> int:
     with changing(name, details) as change:
         for series in drop_series or []:
-            _check_series(change, series)
+            if series not in set(periods.load(change.connection, change.site.id)["part"]):
+                _check_series(change, series)
             sites.drop_series(change.connection, change.site.id, series)
             change.layouts = {
                 layout: memory

@@ -3,25 +3,25 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import bindparam
 
 from nitlm import quality
 from nitlm.caveats import count
 from nitlm.errors import InputError
-from nitlm.measured import flagging, layouts
-from nitlm.measured.change import changing, details_for
-from nitlm.measured.layouts import Source
+from nitlm.measured import flagging, layouts, merging
+from nitlm.measured.change import Change, changing, details_for
+from nitlm.measured.merging import Merge
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export
+from nitlm.reader.table import Source, files_of
 from nitlm.series import TOTALS
-from nitlm.store import flags, sites, tables, uploads
+from nitlm.store import flags, periods, sites, tables, uploads
 from nitlm.store.database import reading
 from nitlm.store.rows import stored_time
 from nitlm.study.site_details import SiteDetails, kind_of
@@ -40,7 +40,8 @@ class Arrival(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Imported:
-    """`added` and `replaced` mark the export's readings. `flags` are those within its period.
+    """`added` and `replaced` mark the export's readings. `flags` are those within its period, and
+    `periods` are its own, each with its `outcome`.
 
     `omissions` say what was in the file and is not in the store. The file `is_unfinished` if
     importing it again may mend that, once the site has been told more.
@@ -51,6 +52,7 @@ class Imported:
     export: Export
     added: pd.DataFrame
     replaced: pd.DataFrame
+    periods: pd.DataFrame
     flags: pd.DataFrame
     stale_weeks: int
     has_meter: bool
@@ -59,51 +61,66 @@ class Imported:
 
     @property
     def replacements(self) -> list[str]:
-        return [f"replaced {hours}" for hours in _in_words(self.replaced, self.details.timezone)]
+        periods = self.periods[self.periods["outcome"] == "replaced"]
+        return [
+            f"replaced {each}" for each in _in_words(self.replaced, self.details.timezone, periods)
+        ]
 
 
-def _in_words(marks: pd.DataFrame, timezone: str) -> Iterator[str]:
-    """The marked hours and their series, if there are any."""
+def _in_words(
+    marks: pd.DataFrame, timezone: str, spans: pd.DataFrame | None = None
+) -> Iterator[str]:
+    """The marked hours and their series, and these periods, if there are any."""
     hours = pd.DatetimeIndex(marks.index[marks.any(axis="columns")]).tz_convert(timezone)
     if len(hours):
         series = ", ".join(marks.columns[marks.any()])
         first, last = (f"{hour:%Y-%m-%d %H:%M}" for hour in hours[[0, -1]])
         yield f"{count(hours)} of {series}, from {first} to {last}"
+    if spans is not None and len(spans):
+        first = f"{spans['start'].min().tz_convert(timezone):%Y-%m-%d}"
+        parts = ", ".join(spans["part"].unique())
+        yield f"{len(spans):,} period{'s' * (len(spans) != 1)} of {parts}, from {first}"
 
 
 def _until_now(export: Export, timezone: str) -> tuple[Export, list[str]]:
     """The export without its readings from the future, and a sentence on those if it has any."""
     now, read = pd.Timestamp.now("UTC"), export.readings.notna()
+    is_over = export.periods["end"] <= now + pd.Timedelta(days=1)
     refused = [
         f"refused {hours}, which are in the future"
-        for hours in _in_words(read[read.index > now], timezone)
+        for hours in _in_words(read[read.index > now], timezone, export.periods[~is_over])
     ]
     if not refused:
         return export, []
-    if (last := export.readings[:now].last_valid_index()) is None:
+    last = export.readings[:now].last_valid_index()
+    if last is None and not is_over.any():
         raise InputError(f"{export.name}: {refused[0]}; check its dates, and --dates")
-    kept = replace(export, readings=export.readings[:last], cut_short=export.cut_short[:last])
-    return kept, refused
+    readings = export.readings[:last] if last else export.readings.iloc[:0, :0]
+    return replace(export, readings=readings, periods=export.periods[is_over]), refused
 
 
-def _refuse_another_meter(
-    export: Export, old: pd.DataFrame, replaced: pd.DataFrame, is_update: bool
-) -> None:
-    """Many systems export every point under the same headers, so memory must not overwrite.
+def import_files(
+    paths: Sequence[Path],
+    name: str,
+    options: ReadOptions,
+    details: Mapping[str, object],
+    add: bool | None = None,
+) -> Iterator[Imported | InputError]:
+    """The outcome of each file, or of their sum if they `add` up. A bad file stops no other.
 
-    A file that takes another's name may correct it, if it has several series or only a new scale.
+    If `add` is not given, a file is refused where it seems to be one of several to add up.
     """
-    for series in (name for name in replaced.columns if replaced[name].sum() >= 12):
-        after, before = (table[series][replaced[series]].abs() for table in (export.readings, old))
-        is_rescaled = np.allclose(after * before.sum(), before * after.sum(), rtol=0.02)
-        if is_update and (is_rescaled or len(export.accounts) > 1):
-            continue
-        if not before.sum() / 1.5 <= after.sum() <= 1.5 * before.sum():
-            raise InputError(
-                f"{export.name}: it would replace {replaced[series].sum()} hours of {series} with "
-                "very different values, as another meter's file would; say what it is "
-                "with --column"
+    earlier: list[Export] = []
+    for source in [paths] if add else paths:
+        try:
+            imported = import_file(
+                source, name, options, details, beside=None if add is False else earlier
             )
+        except InputError as error:
+            yield error
+        else:
+            earlier.append(imported.export)
+            yield imported
 
 
 def import_file(
@@ -112,10 +129,13 @@ def import_file(
     options: ReadOptions | None = None,
     details: Mapping[str, object] | None = None,
     arrival: Arrival | None = None,
+    *,
+    beside: Sequence[Export] | None = (),
 ) -> Imported:
     """Create the site if need be. An hour that the file lacks keeps what it had.
 
-    A file with no `arrival` is imported by hand, and so is the latest word on its hours.
+    A file with no `arrival` is imported by hand, and so is the latest word on its hours. `beside`
+    are the files that came with it; None says that it is sure to stand alone.
     """
     options, by_hand = options or ReadOptions(), arrival is None
     arrived_s, is_update, withdrawn = arrival or Arrival(time.time(), False)
@@ -126,64 +146,65 @@ def import_file(
     # Once a site has a meter, a lone column in a new layout may as well be a sub-meter.
     has_meter = stored and stored.details.kind
     lone_series = None if has_meter else TOTALS[wanted.kind] if wanted.kind else ""
-    table, export = layouts.read_for_site(source, stored, zone, options, lone_series, not by_hand)
+    table, export = layouts.read_for_site(
+        source,
+        stored,
+        zone,
+        options,
+        lone_series,
+        may_be_cut_off=not by_hand,
+        is_alone=beside is None,
+    )
     export, omissions = _until_now(export, zone)
+    merging.refuse_a_twin(export, beside or ())
 
     with changing(name, details, create=True) as change:
         connection, site_id = change.connection, change.site.id
         held = sites.load_readings(connection, change.site)
-        new, old = export.readings, held.reindex_like(export.readings)
-        added, whole = new.notna() & old.isna(), new.notna() & ~export.cut_short
-        differs = whole & old.notna() & ~np.isclose(new, old, rtol=1e-9)
-        later = uploads.read_later(connection, site_id, arrived_s, new, withdrawn)
-        outdated = differs & (not by_hand) & later
-        replaced = differs & ~outdated
-        unsure = replaced & False
-        if table.ends_line is False:
-            # Its last number may be cut off. Only a file that corrects other hours is believed.
-            is_last = (new.index == new.index[-1])[:, None]
-            unsure = replaced & is_last & (not (replaced & ~is_last).any(axis=None))
-            replaced, whole = replaced & ~unsure, whole & ~is_last
-        merged = new.where(added | replaced).combine_first(held).dropna(how="all")
-        change.details = change.details.model_copy(
-            update={"kind": change.details.kind or kind_of(merged)}
+        later = uploads.read_later(connection, site_id, arrived_s, export.readings, withdrawn)
+        pieces = uploads.pieces(connection, site_id)
+        merged = merging.merge(
+            export, held, later & (not by_hand), pieces, table.ends_line is False
         )
-        if export.options.columns and not options.columns:
-            _refuse_another_meter(export, old, replaced, is_update)
+        if export.options.columns and not (options.columns or table.is_sum or beside is None):
+            merging.refuse_another_meter(export, held, merged, is_update)
         memory = layouts.to_remember(
             change.layouts.get(table.layout, {}), table, export, held, by_hand
         )
         change.layouts[table.layout] = memory
         if opening := {k: v for k, v in options.given.items() if k in ("sheet", "encoding")}:
             change.layouts[layouts.file_type(source)] = opening
-
-        if (changed := (added | replaced).any(axis="columns")).any():
-            _write(connection, site_id, new.where(added | replaced), replaced)
-            sites.set_months(connection, site_id, zone)
-            flagging.check(connection, site_id, merged, zone, new.index[changed][0])
-        counts = {"added": int(added.sum().sum()), "replaced": int(replaced.sum().sum())}
+        readings = _store(change, merged, held)
+        spans = periods.add(connection, site_id, export.periods, arrived_s)
         uploads.add(
-            connection, site_id, whole, arrived_s=arrived_s, **_about(source, export), **counts
+            connection,
+            site_id,
+            merged.whole,
+            arrived_s=arrived_s,
+            added=int(merged.added.sum().sum()),
+            replaced=int(merged.replaced.sum().sum()),
+            pieces=merging.as_pieces(export) or None,
+            **_about(source, export),
         )
-        if not outdated.any(axis=None):
+        if len(merged.new) and not merged.outdated.any(axis=None):
             flagging.flag_conflicts(connection, site_id, export)
         found = flags.listed(connection, site_id)
 
     omissions += [
         f"kept what a later file gave for {hours}; to use this file instead, {_BY_HAND}"
-        for hours in _in_words(outdated, zone)
+        for hours in _in_words(merged.outdated, zone, spans[spans["outcome"] == "outdated"])
     ]
     omissions += [
         f"kept what it had for {hours}, since the file's last line may be cut off; if it is "
         "whole, end it with a line break"
-        for hours in _in_words(unsure, zone)
+        for hours in _in_words(merged.unsure, zone)
     ]
-    if by_hand and layouts.is_cut_off(stored, table):
-        omissions.append("its last line has no line break, so check that it is whole")
-    unfinished = []
-    if not by_hand:
+    is_cut_off, unfinished = layouts.is_cut_off(stored, table), []
+    if by_hand:
+        omissions += ["its last line has no line break, so check that it is whole"] * is_cut_off
+    else:
         omissions += _unread(export)
-        if layouts.is_cut_off(stored, table):
+        if is_cut_off:
             unfinished.append(
                 f"left out its last line, which is cut off; if it is whole, {_BY_HAND}"
             )
@@ -192,18 +213,18 @@ def import_file(
             unfinished.append(
                 f"did not read {columns}; {_BY_HAND} once, with any --column it needs"
             )
-    within = (found["last_utc"] >= new.index[0]) & (found["first_utc"] <= new.index[-1])
-    found = found[within & found["series"].isin(new.columns)]
-    metered = any(total in merged and merged[total].count() for total in TOTALS.values())
+    hours = merged.new.index
+    within = (found["last_utc"] >= hours.min()) & (found["first_utc"] <= hours.max())
     return Imported(
         name,
         change.details,
         export,
-        added,
-        replaced,
-        found,
+        merged.added,
+        merged.replaced,
+        spans,
+        found[within & found["series"].isin(merged.new.columns)],
         change.stale_weeks,
-        metered,
+        any(total in readings and readings[total].count() for total in TOTALS.values()),
         omissions + unfinished,
         bool(unfinished),
     )
@@ -217,15 +238,21 @@ def _unread(export: Export) -> Iterator[str]:
         yield f"skipped lines that have no time: {len(lines):,}, from line {lines[0]}"
 
 
-def _write(
-    connection: Connection, site_id: int, readings: pd.DataFrame, replaced: pd.DataFrame
-) -> None:
+def _store(change: Change, merged: Merge, held: pd.DataFrame) -> pd.DataFrame:
+    """Write the hours that change and flag them. Return all of the site's readings."""
+    connection, site_id, zone = change.connection, change.site.id, change.details.timezone
+    new = merged.new.where(merged.added | merged.replaced)
+    if (first := new.first_valid_index()) is None:
+        return held
+    readings = new.combine_first(held).dropna(how="all")
+    kind = change.details.kind or kind_of(readings)
+    change.details = change.details.model_copy(update={"kind": kind})
     [source_id] = sites.sources(connection, site_id)
-    row = tables.reading.c
+    row, was_held = tables.reading.c, new.notna() & held.reindex_like(new).notna()
     stretches = [
         {"name": flag.series, "first": stored_time(flag.first), "last": stored_time(flag.last)}
-        for series in replaced.columns
-        for flag in quality.stretches(series, "", replaced[series])
+        for series in new.columns
+        for flag in quality.stretches(series, "", was_held[series])
     ]
     if stretches:
         hours = row.time_utc.between(bindparam("first"), bindparam("last"))
@@ -233,19 +260,22 @@ def _write(
             row.source_id == source_id, row.series == bindparam("name"), hours
         )
         connection.execute(old, stretches)
-    sites.add_readings(connection, source_id, readings)
+    sites.add_readings(connection, source_id, new)
+    sites.set_months(connection, site_id, zone)
+    flagging.check(connection, site_id, readings, zone, cast(pd.Timestamp, first))
+    return readings
 
 
 def _about(source: Source, export: Export) -> dict[str, object]:
-    if isinstance(source, pd.DataFrame):
-        digest, modified_ns = hashlib.sha256(export.readings.to_numpy().tobytes()), None
-    else:
-        with Path(source).expanduser().open("rb") as file:
+    paths, modified_ns = files_of(source), None
+    if len(paths) == 1:
+        with paths[0].open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
             modified_ns = os.fstat(file.fileno()).st_mtime_ns
-    name = Path(export.name).name.encode(errors="backslashreplace").decode()
+    else:
+        digest = hashlib.sha256(export.readings.to_numpy().tobytes())
     return {
-        "name": name,
+        "name": Path(export.name).name.encode(errors="backslashreplace").decode(),
         "sha256": digest.hexdigest(),
         "modified_ns": modified_ns,
         "options": export.options.given,

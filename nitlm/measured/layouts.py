@@ -1,8 +1,6 @@
 """What a site remembers of each layout of file, so that the next such file needs no options."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 import pandas as pd
@@ -10,15 +8,16 @@ import pandas as pd
 from nitlm.errors import InputError
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import Export, read_export
-from nitlm.reader.table import Table, read_table
+from nitlm.reader.rules import parse_rule
+from nitlm.reader.table import Source, Table, files_of, read_table
 from nitlm.series import TOTALS
 from nitlm.store.sites import StoredSite
 
-Source = str | Path | pd.DataFrame
-
 # Kept with a layout's options: each series' columns; whether they have fed different series;
-# whether its whole files end with a line break; and whether nobody has seen what is not read.
-NOTES = MEMBERS, SHARED, ENDS_LINE, UNCHECKED = "members", "shared", "ends_line", "unchecked"
+# whether its whole files end with a line break; whether nobody has seen what is not read; and the
+# series that several of its files add up to.
+NOTES = ("members", "shared", "ends_line", "unchecked", "added")
+MEMBERS, SHARED, ENDS_LINE, UNCHECKED, ADDED = NOTES
 
 
 def memory_of(stored: StoredSite | None, table: Table) -> dict[str, object]:
@@ -36,9 +35,14 @@ def read_for_site(
     timezone: str,
     options: ReadOptions,
     lone_series: str | None,
+    *,
     may_be_cut_off: bool = False,
+    is_alone: bool = False,
 ) -> tuple[Table, Export]:
-    """Read a file with what the site remembers of its layout."""
+    """Read a file with what the site remembers of its layout.
+
+    Unless it `is_alone` for sure, one file may not stand for a series that several add up to.
+    """
     layouts = stored.layouts if stored else {}
     # These two are needed to see the layout at all, so they are remembered by type of file.
     opening = layouts.get(file_type(source), {}) | options.given
@@ -51,8 +55,15 @@ def read_for_site(
     if not known:
         table = read_table(source, opened.sheet, opened.encoding)
     if may_be_cut_off and is_cut_off(stored, table):
-        table = replace(table, cells=table.cells.iloc[:-1])
+        table = table.without_last_line()
     memory = memory_of(stored, table)
+    sums = [] if is_alone or table.is_sum else cast(list[str], memory.get(ADDED, []))
+    named = {parse_rule(text).series for text in options.columns}
+    if sums := [series for series in sums if series in named or not named]:
+        raise InputError(
+            f"{table.name}: {', '.join(sums)} is the sum of several files like this; import them "
+            "together with --add, or give --no-add if this one now holds it all"
+        )
     if memory.get(SHARED) and not options.columns:
         raise InputError(
             f"{table.name}: files with these headers have fed different series; give --column"
@@ -66,7 +77,8 @@ def to_remember(
     before: Mapping[str, object], table: Table, export: Export, held: pd.DataFrame, by_hand: bool
 ) -> dict[str, object]:
     """A layout's options and `NOTES`, after this file. `held` is what the site had before it."""
-    members = {name: account.columns for name, account in export.accounts.items()}
+    # A short file may lack one of the columns that take turns, such as a weekend's day tariff.
+    members = {name: own.columns * (not own.takes_turns) for name, own in export.accounts.items()}
     if export.options.total_from_parts:
         del members[TOTALS["electricity"]]
     earlier = cast(dict[str, list[str]], before.get(MEMBERS, {}))
@@ -75,7 +87,10 @@ def to_remember(
         name in held and name not in members and columns & set(old) for name, old in earlier.items()
     )
     absent = {name: earlier[name] for name in export.readings.columns if name in earlier}
-    return export.options.given | {
+    sums = set(cast(list[str], before.get(ADDED, []))) - set(members)
+    options = {key: value for key, value in export.options.given.items() if key != "year"}
+    return options | {
+        ADDED: sorted(sums | set(members) if table.is_sum else sums),
         MEMBERS: absent | members,
         SHARED: bool(moved or before.get(SHARED)),
         ENDS_LINE: bool(table.ends_line or (not by_hand and before.get(ENDS_LINE))),
@@ -84,4 +99,4 @@ def to_remember(
 
 
 def file_type(source: Source) -> str:
-    return "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()
+    return next((path.suffix.lower() for path in files_of(source)), "")

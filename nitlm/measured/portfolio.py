@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from nitlm.errors import InputError, suggest
 from nitlm.files import read_toml
-from nitlm.measured.importing import Imported, import_file
+from nitlm.measured.importing import Imported, import_files
 from nitlm.reader.options import ReadOptions
 from nitlm.study.experiment import Experiment, InputSetName, SiteExperiment
 from nitlm.study.fields import Distinct, Name, refuse_repeats
@@ -26,6 +26,7 @@ class PortfolioFile(ReadOptions):
         description="Relative to the portfolio. With `*`, its matches in order of name."
     )
     sites: Annotated[tuple[str, ...], Distinct] = Field(description="The sites that it feeds.")
+    add: bool | None = Field(None, description="Whether the files that `path` matches add up.")
 
 
 class Portfolio(Experiment):
@@ -75,9 +76,6 @@ def import_portfolio(
         paths = (
             [literal] if literal.exists() or not matches else [folder / name for name in matches]
         )
-        for path in paths:
-            for name in file.sites:
-                try:
-                    yield name, import_file(path, name, file, details[name])
-                except InputError as error:
-                    yield name, error
+        for name in file.sites:
+            for outcome in import_files(paths, name, file, details[name], file.add):
+                yield name, outcome

@@ -1,260 +1,210 @@
-"""Deciding which of a table's columns, or which of its rows, make each series."""
+"""The sets of readings in a table: its columns, or its rows of each label."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from nitlm.errors import InputError, suggest
+from nitlm.errors import InputError
 from nitlm.features import Mask
+from nitlm.reader.intervals import Positions
 from nitlm.reader.numbers import BAD_STATUS, is_numeric, unit_in_cells
-from nitlm.reader.units import OBVIOUS, UNITS, Unit, find_unit, parse_unit
-from nitlm.series import CONTEXT, KNOWN, TOTALS, quantity
+from nitlm.reader.preamble import UNIT_KEY
+from nitlm.reader.rules import Rule
+from nitlm.reader.stamps import Stamps
+from nitlm.reader.units import UNKNOWN, Unit, find_unit, parse_unit
+from nitlm.series import as_series
 
 MOST_LABELS = 5000
-_COOLING = re.compile(r"cool|chill|chw|kälte|冷", re.IGNORECASE)
 _VALUE = re.compile(r"val|wert|record|reading|consum|usage", re.IGNORECASE)
+_STATUS = re.compile(r"status|qualit|flag|valid|reliab|gültig|read.?type", re.IGNORECASE)
+_GOOD = r"ok|good|valid|reliable|normal|actual|gültig|\{.*\}"
+_BAD = (
+    r"(?:unreliable|invalid[eo]?|not valid|bad|fault|faulty|error|failed|failure|offline|down"
+    r"|stale|comms? (?:fail|loss|error)|out of service|ungültig|gestört|fehler)(?:[^a-z].*)?"
+    rf"|{BAD_STATUS}"
+)
+_EMPTY = r"missing|no data|null|fehlt"
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Readings under one name: a table's column, or the rows of it that share a label."""
+    """Readings under one name. `rows` are their positions in `stamps`, if they are not all.
+
+    `stated` is the unit of its header or its rows, and `mixed` names several that its rows give.
+    """
 
     name: str
     cells: "pd.Series[str]"
-    rows: Mask | None
-    unit: Unit | None
+    stamps: Stamps
+    rows: Positions | None
+    stated: Unit | None
+    of_block: Unit | None
+    mixed: tuple[str, ...] = ()
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return is_numeric(self.cells.head(5000)) or is_numeric(self.cells)
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        return self.stated or unit_in_cells(self.cells) or self.of_block
 
 
-@dataclass(frozen=True)
-class Rule:
-    """`HEADER=SERIES[:UNIT]`. In the header, `*` stands for any text and `?` for one character."""
-
-    header: str
-    series: str
-    unit: Unit | None = None
-
-    @property
-    def is_pattern(self) -> bool:
-        return bool(set(self.header) & set("*?"))
-
-    def matching(self, names: Sequence[str]) -> list[str]:
-        wanted = " ".join(self.header.lower().split())
-        pattern = re.escape(wanted).replace(r"\*", ".*").replace(r"\?", ".")
-        for fits in (
-            lambda name: name == wanted,
-            lambda name: re.fullmatch(pattern, name),
-            lambda name: re.fullmatch(rf"{pattern} ?[(\[].*[)\]]", name),  # Its unit left off.
-        ):
-            if found := [name for name in names if fits(name.lower())]:
-                return found
-        return []
+def named_apart(columns: list[Column]) -> list[Column]:
+    """Where blocks of one file share a name, each gets its block's title in front."""
+    uses = Counter((each.stamps.block.file, each.name) for each in columns)
+    taken: Counter[tuple[str, str]] = Counter()
+    named = []
+    for column in columns:
+        block, name = column.stamps.block, column.name
+        if uses[block.file, name] > 1 and any(each.stamps is not column.stamps for each in columns):
+            name = f"{block.title} {name}".strip()
+            taken[block.file, name] += 1
+            name += f" #{taken[block.file, name]}" * (taken[block.file, name] > 1)
+        named.append(replace(column, name=name, cells=column.cells.rename(name)))
+    return named
 
 
-def parse_rule(text: str) -> Rule:
-    header, _, target = text.rpartition("=")
-    series, _, unit_name = (word.strip() for word in target.partition(":"))
-    if not header:
-        raise InputError(f"--column takes HEADER=SERIES[:UNIT], not '{text}'")
-    if not quantity(series := series.lower()):
-        raise InputError(
-            f"--column '{text}': no series '{series}'; {suggest(series, KNOWN)} "
-            "(a part of your own may have any name that ends in _kw)"
-        )
-    unit = parse_unit(unit_name)
-    if unit_name and not unit:
-        names = [each.name for each in UNITS]
-        raise InputError(f"--column '{text}': no unit '{unit_name}'; {suggest(unit_name, names)}")
-    return Rule(header.strip(), series, unit)
-
-
-def find_columns(
-    cells: pd.DataFrame, wall_s: "pd.Series[float]", rules: list[Rule]
-) -> list[Column]:
-    """Every set of readings in a table that has had its time columns taken out."""
+def find_columns(stamps: Stamps, rules: list[Rule]) -> list[Column]:
+    cells = stamps.cells
     texts = {
         header: cells[header].str.strip()
         for header in cells.columns
-        if pd.api.types.is_string_dtype(cells[header])
-        and cells[header].head(2000).nunique() <= 1000
+        if pd.api.types.is_string_dtype(cells[header]) and _is_mostly_words(cells[header])
     }
-    unit_header = next((header for header, text in texts.items() if _holds_units(text)), None)
-    units = texts.pop(unit_header) if unit_header else None
-    label_header = _label_column(cells, texts, wall_s, rules)
-    headers = [header for header in cells.columns if header not in (unit_header, label_header)]
-    # A controller's own word that a reading is no good.
-    status = [text.str.fullmatch(BAD_STATUS) for text in texts.values()]
-    faulty = next((marks.to_numpy() for marks in status if marks.any()), None)
+    units = {header: text for header, text in texts.items() if _holds_units(text)}
+    faults = {
+        header: marks
+        for header in cells.columns
+        if not _is_asked(header, rules) and (marks := _faults(header, cells, texts)) is not None
+    }
+    words = {header: text for header, text in texts.items() if header not in {*units, *faults}}
+    label_header = _label_column(cells.drop(columns=list(faults)), words, stamps.times, rules)
+    headers = [header for header in cells.columns if header not in {*units, *faults, label_header}]
 
-    def column(name: str, header: str, rows: Mask | None) -> Column:
-        chosen = cells[header] if rows is None else cells[header][rows]
-        unit = find_unit(header)
-        if units is not None and not unit:
-            named = set((units if rows is None else units[rows]).unique()) - {""}
-            if len(set(map(parse_unit, named))) > 1:
-                raise InputError(f"'{name}' mixes the units {' and '.join(sorted(named))}")
-            unit = parse_unit(named.pop()) if named else None
-        if not unit and units is None and re.search(r"[(\[]", name):  # A label is mostly a name.
+    def column(name: str, header: str, rows: Positions | None) -> Column:
+        own = slice(None) if rows is None else rows
+        chosen, unit, named = cells[header].iloc[own], find_unit(header), set[str]()
+        beside = _companion(header, list(units), list(cells.columns))
+        if beside and not unit:
+            named = {each for each in units[beside].iloc[own].unique() if each.strip("-–— ")}
+            unit = next((find_unit(f"({each})") or UNKNOWN for each in named), None)
+        if not unit and not beside and re.search(r"[(\[]", name):  # A label is mostly a name.
             unit = find_unit(name)
-        if faulty is not None and not pd.api.types.is_numeric_dtype(chosen):
-            chosen = chosen.mask(faulty if rows is None else faulty[rows], "")
-        return Column(name, chosen.rename(name), rows, unit)
+        if status := _companion(header, list(faults), list(cells.columns)):
+            blank = np.nan if pd.api.types.is_numeric_dtype(chosen) else ""
+            chosen = chosen.mask(faults[status][own], blank)
+        mixed = sorted(named) if len({find_unit(f"({each})") for each in named}) > 1 else ()
+        return Column(name, chosen, stamps, rows, unit, stamps.block.units.get(header), (*mixed,))
 
     if label_header is None:
         return [column(header, header, None) for header in headers]
     values = [header for header in headers if is_numeric(cells[header])] or headers
     values = [header for header in values if _VALUE.search(header) or find_unit(header)] or values
-    codes, labels = pd.factorize(cells[label_header].astype("str").str.strip())
-    if len(labels) > MOST_LABELS:
-        raise InputError(f"'{label_header}' names {len(labels)} series; the limit is {MOST_LABELS}")
+    labels = cells[label_header].astype("str").str.strip()
+    if (count := labels.nunique()) > MOST_LABELS:
+        raise InputError(f"'{label_header}' names {count} series; the limit is {MOST_LABELS}")
+    # Under `kwh` and `kw`, each row has the one that was measured.
+    are_one = all(parse_unit(header) for header in values) and (
+        cells[values].replace("", np.nan).count(axis="columns").max() == 1
+    )
     return [
-        column(label if len(values) == 1 else f"{label} {header}", header, codes == number)
-        for number, label in enumerate(labels)
+        column(str(label) if len(values) == 1 or are_one else f"{label} {header}", header, rows)
+        for label, found in labels.groupby(labels.to_numpy(), sort=False).indices.items()
+        for rows in [np.asarray(found)]
         for header in values
+        if not are_one or cells[header].iloc[rows].replace("", np.nan).count()
     ]
 
 
+def _is_mostly_words(column: "pd.Series[str]") -> bool:
+    """Whether it has few enough values to hold labels, units or a status."""
+    first = pd.Series(column.head(2000).unique())
+    return len(first) <= 1000 and not first.str.fullmatch(r" *-?\d*[.,]\d+ *").any()
+
+
+def _is_asked(header: str, rules: list[Rule]) -> bool:
+    return any(not rule.is_pattern and rule.matching([header]) for rule in rules)
+
+
 def _holds_units(text: "pd.Series[str]") -> bool:
-    names = set(text.head(2000).unique()) - {""}
-    if re.match(r"(units?|einheit|unidad|unité|uom)\b", str(text.name), re.IGNORECASE):
-        return bool(names)
+    names = {name for name in text.head(2000).unique() if name.strip("-–— ")}
+    if re.match(rf"(?:{UNIT_KEY})\b", str(text.name), re.IGNORECASE) and not is_numeric(text):
+        is_label = len(names) > 1 and not any(map(parse_unit, names))  # Air-handling units.
+        return bool(names) and not is_label
     return bool(names) and all(parse_unit(name) and len(name) > 1 for name in names)
 
 
+def _faults(header: str, cells: pd.DataFrame, texts: dict[str, "pd.Series[str]"]) -> Mask | None:
+    """The rows that a column of statuses marks as no good. None for any other column."""
+    if re.fullmatch(r"(?:is.?)?valid|gültig", header, re.IGNORECASE):
+        return (
+            cells[header]
+            .astype("str")
+            .str.strip()
+            .str.lower()
+            .isin(["false", "no", "n", "0"])
+            .to_numpy()
+        )
+    if header not in texts:
+        return None
+    words = pd.Series(texts[header].unique())
+    lower = words.str.lower()
+    is_bad, is_good = lower.str.fullmatch(_BAD), lower.str.fullmatch(_GOOD)
+    is_reading = lower.str.fullmatch(r"on|off|run\w*|stop\w*").any() or is_numeric(words)
+    is_named = _STATUS.search(header) and not lower.str.fullmatch(_EMPTY).all()
+    if is_reading or not (is_named or is_good.any() or lower.str.startswith("unreliable").any()):
+        return None
+    is_bad |= lower.str.fullmatch(_EMPTY)
+    if not (is_bad | is_good).any():
+        return None
+    return texts[header].isin(words[is_bad]).to_numpy()
+
+
+def _companion(header: str, candidates: list[str], headers: list[str]) -> str | None:
+    """Which column of units, or of statuses, speaks for this one."""
+    stem = re.sub(r" ?[(\[].*| kwh?$", "", header.lower())
+    if own := [each for each in candidates if re.match(rf"{re.escape(stem)}[ _.(]", each.lower())]:
+        return own[0]
+    stems = {re.sub(r" ?[(\[].*| kwh?$", "", each.lower()) for each in headers}
+    free = [each for each in candidates if each.lower().rpartition(" ")[0] not in stems - {""}]
+    free = free or [each for each in candidates if " #" in each]
+    if len(candidates) <= 1:
+        return free[0] if free else None
+    # Each follows its column of readings, unless the table starts with one and ends with none.
+    place = headers.index(header)
+    leads = candidates[0] == headers[0] and candidates[-1] != headers[-1]
+    side = [each for each in candidates if (headers.index(each) < place) == leads]
+    return min(side or candidates, key=lambda each: abs(headers.index(each) - place))
+
+
 def _label_column(
-    cells: pd.DataFrame,
-    texts: dict[str, "pd.Series[str]"],
-    wall_s: "pd.Series[float]",
-    rules: list[Rule],
+    cells: pd.DataFrame, texts: dict[str, "pd.Series[str]"], times: pd.DataFrame, rules: list[Rule]
 ) -> str | None:
     """The column that says which series a row belongs to, in a table with a row for each."""
     unmatched = [rule for rule in rules if not rule.matching(list(cells.columns))]
     for header, text in texts.items():
         labels = list(text.unique()[:MOST_LABELS])
-        if not is_numeric(text) and any(rule.matching(labels) for rule in unmatched):
+        are_series = all(as_series(label, any_part=True) for label in labels)
+        if not is_numeric(text) and (are_series or any(r.matching(labels) for r in unmatched)):
             return header
-    times = wall_s.nunique()
-    if times > 0.9 * len(cells) and not any(
-        set(text.head(2000)) & set(KNOWN) for text in texts.values()
-    ):
-        return None
+    wall_s = (times["day"] + times["clock"]).to_numpy()
+    count = len(np.unique(wall_s))
+    if count > 0.9 * len(cells):
+        exact = [rule for rule in unmatched if not rule.is_pattern]
+        found = (h for h, t in texts.items() if any(r.matching(list(t.unique())) for r in exact))
+        return next(found, None)
     # It tells apart the rows that share a time, and has far fewer values than there are rows.
-    distinct = {
-        header: len(
-            pd.DataFrame({"time": wall_s.to_numpy(), "label": column.to_numpy()}).drop_duplicates()
-        )
-        for header in cells.columns
-        for column in [cells[header]]
-        if column.nunique() <= min(len(cells) / 2, 10 * len(cells) / times)
-    }
-    best = ""
+    best, most = None, 1.1 * count
     for header in sorted(
-        distinct, key=lambda name: is_numeric(cells[str(name)])
+        cells.columns, key=lambda name: is_numeric(cells[str(name)])
     ):  # Text wins a tie.
-        if distinct[header] > distinct.get(best, 0):
-            best = header
-    return best if best and (distinct[best] > 1.1 * times or times > 0.9 * len(cells)) else None
-
-
-def assign(
-    columns: list[Column], rules: list[Rule], lone_series: str | None
-) -> dict[str, list[tuple[Column, Unit]]]:
-    """The columns of each series, with their units.
-
-    A file with a single column of power or energy, and no rules, is taken as `lone_series`; an
-    empty name lets its header choose between the two totals.
-    """
-    by_name = {column.name: column for column in columns}
-    if rules:
-        # Beside rules, only a header that is exactly a series' name is taken without one.
-        taken = {name for rule in rules for name in (*rule.matching(list(by_name)), rule.series)}
-        rules = rules + [
-            Rule(name, name) for name in by_name if name in KNOWN and name not in taken
-        ]
-    else:
-        rules = _own_names(list(by_name)) or [_lone_column(columns, lone_series)]
-    series: dict[str, dict[str, tuple[Column, Unit]]] = {}
-    for rule in rules:
-        names = rule.matching(list(by_name))
-        if not names:
-            raise InputError(
-                f"--column: no column '{rule.header}'; {suggest(rule.header, by_name)}"
-            )
-        if rule.is_pattern and rule.series not in TOTALS.values():  # No column is in two parts.
-            others = [r for r in rules if not r.is_pattern and r.series not in TOTALS.values()]
-            names = [name for name in names if not any(r.matching([name]) for r in others)]
-        units = {name: _unit(by_name[name], rule) for name in names}
-        stated = {(by_name[name].unit or unit) for name, unit in units.items()}
-        if len({(unit.quantity, unit.is_energy) for unit in stated}) > 1:
-            raise InputError(
-                f"--column: '{rule.header}' matches columns in "
-                f"{' and '.join(sorted(u.name for u in stated))} "
-                f"({', '.join(names[:6])}); narrow it, or name each"
-            )
-        for name, unit in units.items():
-            series.setdefault(rule.series, {})[name] = (by_name[name], unit)
-    return {name: list(chosen.values()) for name, chosen in series.items()}
-
-
-def _as_series(header: str) -> str:
-    return re.sub(r"[ -]", "_", re.sub(r" ?[(\[].*", "", header.lower()))
-
-
-def _own_names(names: list[str]) -> list[Rule]:
-    """Rules for the columns that are named after a series."""
-    series = {name: _as_series(name) for name in names}
-    # "Consumo_kW" is not a part of the user's own, unless other headers show they know the names.
-    any_part = any(name.lower() in KNOWN and quantity(name.lower()) == "power" for name in names)
-    named = {name: s for name, s in series.items() if s in KNOWN or (any_part and quantity(s))}
-    # Where other headers also give a power, taking these alone would drop readings in silence.
-    others = any(
-        (unit := find_unit(name)) and unit.quantity == "power" for name in set(names) - set(named)
-    )
-    return [] if others and not any_part else [Rule(name, s) for name, s in named.items()]
-
-
-def _lone_column(columns: list[Column], series: str | None) -> Rule:
-    numeric = [column for column in columns if is_numeric(column.cells)]
-    units = [column.unit or unit_in_cells(column.cells) for column in numeric]
-    powers = [
-        c for c, unit in zip(numeric, units, strict=True) if unit and unit.quantity == "power"
-    ]
-    if len(powers) == 1 and series is not None and all(units):
-        [(column, unit)] = [(c, u) for c, u in zip(numeric, units, strict=True) if c is powers[0]]
-        thermal = _COOLING.search(column.name) or (unit and re.search("ton|Btu", unit.name))
-        return Rule(column.name, series or TOTALS["cooling" if thermal else "electricity"])
-    if not numeric:
-        raise InputError("it has times, but no column of numbers")
-    example = (powers or numeric)[0]
-    guess = "electricity_kw:kWh"
-    if example.unit:
-        guess = next(
-            name
-            for name in (TOTALS["electricity"], *CONTEXT)
-            if quantity(name) == example.unit.quantity
-        )
-    raise InputError(
-        f'say which column is which series, for example --column "{example.name}={guess}". '
-        f"Its columns: {', '.join(repr(column.name) for column in numeric[:60])}"
-    )
-
-
-def _unit(column: Column, rule: Rule) -> Unit:
-    measures = quantity(rule.series)
-    assert measures
-    unit = rule.unit or column.unit or unit_in_cells(column.cells)
-    unit = unit or (find_unit(rule.series) if _as_series(column.name) == rule.series else None)
-    if measures in ("count", "state") and not (unit and unit.quantity == "power"):
-        return OBVIOUS[measures]
-    if unit and unit.quantity == measures:
-        return unit
-    choices = ", ".join(each.name for each in UNITS if each.quantity == measures)
-    if unit:
-        raise InputError(f"'{column.name}' is in {unit.name}, which is no unit of {rule.series}")
-    if measures in OBVIOUS:
-        return OBVIOUS[measures]
-    raise InputError(
-        f"the unit of '{column.name}' is not stated; give --column "
-        f'"{rule.header}={rule.series}:UNIT" with one of {choices}'
-    )
+        if cells[header].nunique() <= min(len(cells) / 2, 10 * len(cells) / count):
+            pairs = pd.DataFrame({"time": wall_s, "label": pd.factorize(cells[header])[0]})
+            if (distinct := len(pairs.drop_duplicates())) > most:
+                best, most = header, distinct
+    return best

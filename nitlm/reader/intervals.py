@@ -1,7 +1,7 @@
 """From a series' stamps to intervals in UTC, and from intervals to hours."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,13 +9,11 @@ import numpy.typing as npt
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.features import Array
-from nitlm.reader.stamps import DAY_S
+from nitlm.features import Array, Mask
 
 Positions = npt.NDArray[np.intp]
-HOUR_S = 3600
+HOUR_S, DAY_S = 3600, 86_400
 USUAL_STEPS_S = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600])
-LEAST_COVERAGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,14 @@ class Intervals:
     @property
     def start_s(self) -> Array:
         return self.moment_s - self.ends * self.step_s
+
+    def only(self, kept: Mask) -> "Intervals":
+        """As if the rows that are not `kept` were not in the file."""
+        moment_s = self.moment_s[kept]
+        repeats = self.repeats[kept[self.repeats["kept"]]]
+        repeats = repeats.assign(kept=np.cumsum(kept)[repeats["kept"]] - 1)
+        step_s = _steps(moment_s, self.ends)
+        return Intervals(self.rows[kept], moment_s, step_s, self.ends, repeats, self.impossible)
 
 
 def usual_step(wall_s: Array) -> float:
@@ -99,30 +105,37 @@ def _utc(times: pd.DataFrame, timezone: str, ends: bool) -> Array:
         if times["numbered"].all():  # Or hours may be counted from midnight, up to 23 or 25.
             readings.append(_localise(day, timezone) + clock)
     best = max(readings, key=lambda utc: len(np.unique(utc[~np.isnan(utc)])))
-    return np.where(local, best, wall_s - offset)
+    return _without_skipped_hour(np.where(local, best, wall_s - offset), wall_s, timezone)
 
 
-def no_such_time(times: pd.DataFrame, row: int, timezone: str) -> InputError:
-    shown = datetime.fromtimestamp(times["day"].iloc[row] + times["clock"].iloc[row], UTC)
-    standard = ZoneInfo(timezone).utcoffset(shown.replace(tzinfo=None)) or timedelta()
-    return InputError(
-        f"line {times.index[row]}: {shown:%Y-%m-%d %H:%M} does not exist in {timezone}, where "
-        "clocks went forward. If the file's clock ignores summer time, give --file-timezone "
-        f"Etc/GMT{-standard.total_seconds() / HOUR_S:+.0f}"
-    )
+def utc(wall_s: Array, offset_s: Array, timezone: str) -> Array:
+    """For times that stand alone. One that a clock change skips is moved on with the clock."""
+    local = np.fmin(_localise(wall_s, timezone), _localise(wall_s + HOUR_S, timezone))
+    return np.asarray(np.where(np.isnan(offset_s), local, wall_s - offset_s))
+
+
+def _without_skipped_hour(moment_s: Array, wall_s: Array, timezone: str) -> Array:
+    """Some utilities call the first hour of summer time 02:00, and then go on at 04:00."""
+    skipped = np.flatnonzero(np.isnan(moment_s))
+    if len(skipped):
+        moved_s = _localise(wall_s[skipped] + HOUR_S, timezone)
+        is_free = pd.Series(~np.isin(moved_s, moment_s)).groupby(wall_s[skipped] // DAY_S)
+        goes_on = np.isin(moved_s + HOUR_S, moment_s)
+        moment_s[skipped] = np.where(is_free.transform("all") & goes_on, moved_s, np.nan)
+    return moment_s
 
 
 def _localise(wall_s: Array, timezone: str) -> Array:
     """NaN where the time does not exist. In the repeated hour, the file's order tells which."""
     naive = pd.DatetimeIndex(wall_s.astype("datetime64[s]"))
 
-    def utc(summer: bool) -> Array:
+    def moments(summer: bool) -> Array:
         aware = naive.tz_localize(
             timezone, ambiguous=np.full(len(naive), summer), nonexistent="NaT"
         )
         return np.where(aware.isna(), np.nan, aware.to_numpy("datetime64[s]").astype(float))
 
-    first, second = np.sort([utc(True), utc(False)], axis=0)
+    first, second = np.sort([moments(True), moments(False)], axis=0)
     twice = np.flatnonzero(first < second)
     if wall_s[0] > wall_s[-1]:
         twice = twice[::-1]
@@ -138,10 +151,7 @@ def _localise(wall_s: Array, timezone: str) -> Array:
 
 
 def hourly(start_s: Array, length_s: Array, values: Array, timezone: str) -> pd.DataFrame:
-    """Each local hour's `mean` over the time that was read, and that time's share, `coverage`.
-
-    So a part-covered hour does not read low. One that is less than half covered has no mean.
-    """
+    """Each local hour's `coverage`, the share that was read, and `amount`, its mean × that."""
     offset = datetime.fromtimestamp(start_s[0], ZoneInfo(timezone)).utcoffset()
     shift = offset.total_seconds() % HOUR_S if offset else 0
     start, end = start_s + shift, start_s + shift + length_s
@@ -157,18 +167,19 @@ def hourly(start_s: Array, length_s: Array, values: Array, timezone: str) -> pd.
     slot = (hour - hour.min()).astype(int)
     covered = np.bincount(slot, seconds * read)
     amount = np.bincount(slot, np.where(read, seconds * values[interval], 0))
-    enough = covered >= LEAST_COVERAGE * HOUR_S
     starts = (hour.min() + np.arange(len(covered))) * HOUR_S - shift
     return pd.DataFrame(
-        {"mean": amount / np.where(enough, covered, np.nan), "coverage": covered / HOUR_S},
+        {"amount": amount / HOUR_S, "coverage": covered / HOUR_S},
         pd.DatetimeIndex(starts.astype("datetime64[s]"), name="time_utc").tz_localize("UTC"),
     )
 
 
-def register_intervals(moment_s: Array, register: Array) -> tuple[Array, Array, Array, int]:
+def register_intervals(
+    moment_s: Array, register: Array, longest_s: float
+) -> tuple[Array, Array, Array, int]:
     """Start, length and energy between a cumulative register's readings, and its resets.
 
-    Energy is unknown across a reset, and cannot be shared out across more than an hour.
+    Energy is unknown across a reset, and across more than `longest_s`.
     """
     positive = pd.Series(register).where(register > 0)
     dropped_out = (register == 0) & (positive.bfill() >= positive.ffill()).to_numpy()
@@ -176,7 +187,7 @@ def register_intervals(moment_s: Array, register: Array) -> tuple[Array, Array, 
     moment_s, register = moment_s[read], register[read]
     length_s, energy = np.diff(moment_s), np.diff(register)
     reset = energy < 0
-    unknown = reset | (length_s > 1.1 * HOUR_S)
+    unknown = reset | (length_s > longest_s)
     for fall in np.flatnonzero(reset):
         # A leap back to the old level shows that the low readings were a glitch, and no reset.
         back = np.flatnonzero(register[fall + 1 :] >= register[fall])
@@ -196,3 +207,10 @@ def looks_like_a_register(values: Array) -> bool:
     read = values[values > 0]
     short_but_high = rises > 0 and falls == 0 and read.min() > 50 * np.diff(read).max()
     return bool(rises > max(8, 20 * falls) or short_but_high)
+
+
+def may_be_a_register(name: str) -> InputError:
+    return InputError(
+        f"'{name}' hardly ever falls, like a meter's register; give --cumulative if it is one, or "
+        "else --no-cumulative"
+    )

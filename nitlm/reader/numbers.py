@@ -48,7 +48,7 @@ def is_numeric(column: "pd.Series[str]") -> bool:
     found = _sample(with_digits)
     fits = found["number"].str.fullmatch(r"[-+]?\d*(?:[.,]\d{3})*[.,]?\d+\.?(?:[eE].*)?")
     for after in set(found["after"]) - {""}:
-        fits &= (found["after"] != after) | bool(_unit_after(after))
+        fits &= (found["after"] != after) | bool(_unit_after(after) or after[0] == "{")
     return bool(fits.mean() > 0.5)
 
 
@@ -109,7 +109,7 @@ def _from_text(column: "pd.Series[str]", decimal: str, states: bool) -> Array:
     valid = found["number"].str.fullmatch(
         rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{2,3}})*[{thousands}]\d{{3}})"
         rf"(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?"
-    ) & found["after"].isin([a for a in set(found["after"]) if not a or _unit_after(a)])
+    ) & found["after"].isin([a for a in set(found["after"]) if a[:1] in "{" or _unit_after(a)])
     faulty = (
         texts.str.contains(r"\d") & ~texts.str.startswith("#") & (~valid | (found["number"] == ""))
     )

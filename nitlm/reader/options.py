@@ -1,10 +1,14 @@
 """What a user can say about a file, where its contents leave a doubt."""
 
-from typing import Literal
+from functools import cache
+from typing import Annotated, Literal
+from zoneinfo import available_timezones
 
 from pydantic import Field
 
-from nitlm.study.fields import Settings, TimeZone
+from nitlm.study.fields import Settings, one_of
+
+Clock = Annotated[str, one_of("time zone", cache(lambda: {*available_timezones(), "standard"}))]
 
 
 class ReadOptions(Settings):
@@ -16,8 +20,12 @@ class ReadOptions(Settings):
     stamps: Literal["start", "end"] | None = Field(
         None, description="Which end of its interval a time labels."
     )
-    file_timezone: TimeZone | None = Field(
-        None, description="The file's clock, if it is not the site's."
+    file_timezone: Clock | None = Field(
+        None,
+        description="The file's clock, if it is not the site's; `standard` is its winter time.",
+    )
+    year: int | None = Field(
+        None, ge=1900, le=2200, description="The year of the first row, if the dates have none."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     cumulative: bool | None = Field(None, description="Whether energy columns are registers.")

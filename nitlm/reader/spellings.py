@@ -4,6 +4,8 @@ import re
 from calendar import month_abbr
 from datetime import date
 
+import pandas as pd
+
 _MONTHS = {name.lower(): number for number, name in enumerate(month_abbr) if name}
 _NAMED = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
@@ -27,6 +29,27 @@ CLOCK_ALONE = rf"^(?P<clock>{CLOCK})(?P<until>{_UNTIL})? ?(?P<zone>{ZONE})?$"
 HOUR_NUMBER = r"^(?:h|he|hour|hr|hora)? ?(\d\d?)$"
 EPOCH = r"^(?:[6-9]\d{8}|[12]\d{9})(?:\d{3})?(?:\.\d+)?$"
 SERIAL_DAY = r"^[3-5]\d{4}(?:[.,]\d+)?$"
+SOME_CLOCK = r"^\d\d?:\d\d"
+MONTH = rf"^(?:(?:19|20)\d\d[-/年] ?\d\d?月?|\d\d?[-/](?:19|20)\d\d|{_NAMED}[-/ ,]+{_YEAR})$"
+YEARLESS = r"^(\d\d?[/-]\d\d?)( \d\d?:\d\d.*)$"
+WRITTEN = re.sub(r"\((?:\?P<\w+>|(?!\?))", "(?:", f"{STAMP}|{MONTH}|{YEARLESS}")
+
+
+def as_text(column: "pd.Series[str]") -> "pd.Series[str]":
+    """Cells as these patterns expect them."""
+    if column.dtype.kind == "f":
+        column = column.map("{:.15g}".format)
+    text = column.astype("str").fillna("").str.strip().str.lower()
+    return text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+
+
+def month_as_range(text: str) -> str:
+    """`Jan 2024` as `2024-01-01 to 2024-02-01`."""
+    numbers = re.findall(r"\d+", text)
+    year = max(numbers, key=len)
+    month = _MONTHS.get(text[:3]) or int(min(numbers, key=len))
+    first = int(year) + 2000 * (len(year) == 2), month
+    return "{}-{:02}-01 to {}-{:02}-01".format(*first, first[0] + month // 12, month % 12 + 1)
 
 
 def parse_date(text: str, order: str) -> date | None:

@@ -1,7 +1,6 @@
 """Reading what a table's time columns say."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -10,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.reader import spellings
+from nitlm.reader import clocks, spellings, years
+from nitlm.reader.block import Block
+from nitlm.reader.intervals import DAY_S, HOUR_S, starts_a_step_late
 from nitlm.reader.options import ReadOptions
+from nitlm.reader.spellings import as_text
 from nitlm.reader.time_columns import (
-    as_text,
     clock_pieces,
     find_time_columns,
     is_end,
@@ -22,114 +23,135 @@ from nitlm.reader.time_columns import (
     stamp_pieces,
 )
 
-DAY_S = 86_400
 MAX_YEARS = 30
+_TOTAL = r"total|sum\b|summe|gesamt|合計"
 
 
 @dataclass(frozen=True, eq=False)
 class Stamps:
-    """What the rows that have a time say, before any time zone is applied.
+    """What a block's rows say of their times, before any time zone is applied.
 
-    `times` has the same index as `cells`. In seconds, it holds each row's `day` from 1970, its
-    `clock` within that day, and its `offset` from UTC, which is NaN where the file gives none.
-    `numbered` says that the clock was the number of an hour. `zone_names` holds each day with a
-    zone that the file names for it, which must be the one that its clock is taken to be in.
+    `cells` lacks the time columns, and the rows that have no time. `times` has the same index. In
+    seconds, it holds each row's `day` from 1970, its `clock` within that day, and its `offset` from
+    UTC, which is NaN where the file gives none and `zone` applies. `numbered` says that the clock
+    was the number of an hour. If the file says when each reading ends, there are `end` and
+    `end_offset` too. `ends` says that the times themselves end their intervals.
     """
 
+    block: Block
     cells: pd.DataFrame
     times: pd.DataFrame
-    headers: list[str]
-    zone_names: set[tuple[float, str]]
-    says_end: bool | None
+    zone: str
+    ends: bool
+    has_clock: bool
     skipped_lines: list[int]
     date_order: str | None
 
 
-def read_stamps(cells: pd.DataFrame, options: ReadOptions) -> Stamps:
-    """The result's `cells` lack the time columns, and the rows that have no time."""
+def read_stamps(block: Block, options: ReadOptions, timezone: str) -> Stamps:
+    """`timezone` is the site's."""
+    if block.cells.empty:
+        raise InputError("it has no rows")
+    is_simulated = years.is_from_energyplus(block.cells)
+    cells = years.with_year(block.cells, options.year, options.dates)
     cells, day_first = one_row_an_interval(joined_date(cells))
-    headers, others = (["date", "time"], []) if day_first else find_time_columns(cells, options)
-    if day_first:
-        headers[0] = day_first
-    texts = [as_text(cells[header]) for header in headers]
-    _check_repeated_headers(cells[texts[0] == headers[0].lower()])
-    if len(texts) > 1:  # A date may stand on its day's first row alone, as in merged cells.
-        left_out = (texts[0] == "") & texts[1].str.contains(r"\d")
-        above = texts[0].where(texts[0] != "").ffill().fillna("")
-        texts[0] = texts[0] + above.where(left_out, "")
-    dated = texts[0].str.contains(r"\d") & ~texts[0].isin([header.lower() for header in headers])
-    found = stamp_pieces(texts[0][dated])
-    readable = found["date"] != ""
-    # Text after the last reading is a footer, and text without a digit is a heading or a total.
-    footer = ~readable[::-1].cummax()[::-1] & ~texts[0][dated].str.match(r"\d+[-/.]\d+[-/.]\d")
-    _refuse(texts[0][dated], ~readable & ~footer, "is not a date that nitlm can read")
-    kept = dated.to_numpy().copy()
-    kept[kept] = readable.to_numpy()
-    filled = cells[~kept].astype(str).apply(lambda column: column.str.contains(r"\d")).any(axis=1)
-    skipped = sorted(set(filled.index[filled.to_numpy(bool)]))
-    cells, found, texts = cells[kept], found[readable], [text[kept] for text in texts]
+    headers, others = ([day_first, "time"], []) if day_first else find_time_columns(cells, options)
+    cells, texts, found, skipped = _dated_rows(cells, headers, block.counts_from_1904)
 
     numbered_hours = False
     if len(headers) > 1:
         if texts[1].str.fullmatch(r"\d{1,4}").all() and texts[1].str.len().max() > 2:
             texts[1] = texts[1].str.zfill(4)
-        clocks = clock_pieces(texts[1])
-        _refuse(texts[1], clocks["clock"] == "", "is not a time of day")
-        found = found.assign(**clocks)
+        pieces = clock_pieces(texts[1])
+        _refuse(texts[1], pieces["clock"] == "", "is not a time of day")
+        found = found.assign(**pieces)
         numbered_hours = bool(texts[1].str.match(spellings.HOUR_NUMBER).all())
     ranges = _are_ranges(found)
-    zones = found["zone"].mask(ranges & found["zone"].str.startswith("-"), "")
-    stated = _stated_zones(cells, headers, options)
-    zones = zones.mask(zones == "", stated.to_numpy())
-    # A header's name or offset may just be the zone's in winter, so it is checked, not applied.
-    offsets = _each(zones, spellings.parse_offset)
-    offsets = offsets.mask((found["zone"] == "") & (offsets != 0))
-    days, order = _days(found["date"], texts[0], options.dates)
+    found["zone"] = found["zone"].mask(ranges & found["zone"].str.startswith("-"), "")
+    is_start = not is_end(headers[-1])
+    until = _until(cells, found, others if is_start else [], block.counts_from_1904)
+    days, order = _days(found["date"], texts[0], options.dates, until["date"].unique())
     clock = _each(found["clock"], lambda t: 25 * 3600 if t == "25:00" else spellings.parse_clock(t))
     _refuse(texts[-1], clock.isna() | ((clock > DAY_S) & (not numbered_hours)), "is not a time")
-    times = pd.DataFrame({"day": days, "clock": _midnights_as_24(days, clock), "offset": offsets})
-    times["numbered"] = numbered_hours
-    if (days.max() - days.min()) / DAY_S > MAX_YEARS * 365.25:
-        first, last = (texts[0].iloc[int(at)] for at in (days.argmin(), days.argmax()))
+    day = _each(found["date"], days.__getitem__)
+    if (day.max() - day.min()) / DAY_S > MAX_YEARS * 365.25:
+        first, last = (texts[0].iloc[int(at)] for at in (day.argmin(), day.argmax()))
         raise InputError(f"it runs from '{first}' to '{last}'; the limit is {MAX_YEARS} years")
+    own_zone = options.file_timezone or (clocks.STANDARD if is_simulated else None)
+    zone, offset = clocks.of_rows(block, cells, headers, found["zone"], day, own_zone, timezone)
+    times = pd.DataFrame({"day": day, "clock": _midnights_as_24(day, clock), "offset": offset})
+    times["numbered"] = numbered_hours
+    if len(until) and options.stamps != "end":
+        times["end"] = _end_s(times, until, days)
+        times["end_offset"] = _each(until["zone"], spellings.parse_offset).fillna(offset)
 
-    says_end = None
-    if ranges or others:
-        says_end = bool(others) and is_end(headers[-1])
-    elif (times["clock"] >= DAY_S).any() or any(map(is_end, headers)):
-        says_end = True
-    unapplied = (offsets.isna() & (zones != "")).to_numpy()
-    names = set(zip(days[unapplied], zones[unapplied], strict=True))
-    rest = cells.drop(columns=[*headers, *others])
-    return Stamps(rest, times, headers, names, says_end, skipped, order)
-
-
-def _check_repeated_headers(rows: pd.DataFrame) -> None:
-    for line, row in rows.iterrows():
-        for header, cell in row.items():
-            again = " ".join(str(cell).split())
-            if again and not f"{header} ".startswith(f"{again} "):
-                raise InputError(
-                    f"line {line}: a second header has '{again}' where the first has '{header}'; "
-                    "split the file there"
-                )
+    if options.stamps:
+        ends = options.stamps == "end"
+    elif ranges or others:
+        ends = bool(others) and not is_start
+    else:
+        ends = is_simulated or any(map(is_end, headers)) or times["clock"].max() >= DAY_S
+        ends = bool(ends or starts_a_step_late(times))
+    rest, has_clock = cells.drop(columns=[*headers, *others]), bool((found["clock"] != "").any())
+    return Stamps(block, rest, times, zone, ends, has_clock, skipped, order)
 
 
-def _stated_zones(
-    cells: pd.DataFrame, headers: list[str], options: ReadOptions
-) -> "pd.Series[str]":
-    """The zone that a column of its own, or a time column's header, gives for each row."""
-    stated = pd.Series("", cells.index, dtype="str")
-    if options.file_timezone:
-        return stated
-    for header in cells.columns:
-        if re.fullmatch(r"time[ _]?zone|tz|zeitzone", header, re.IGNORECASE):
-            return as_text(cells[header])
-    named = re.search(
-        r"(?<![a-z])(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z])|(?<=\()[a-z]{1,2}[sde]t(?=\))",
-        " ".join(headers).lower(),
-    )
-    return stated + named[0].replace(" ", "") if named else stated
+def _dated_rows(
+    cells: pd.DataFrame, headers: list[str], counts_from_1904: bool
+) -> tuple[pd.DataFrame, list["pd.Series[str]"], pd.DataFrame, list[int]]:
+    """The rows with a date; their time columns, whole and in pieces; and the lines left out."""
+    texts = [as_text(cells[header]) for header in headers]
+    if len(texts) > 1:  # A date may stand on its day's first row alone, as in merged cells.
+        left_out = (texts[0] == "") & texts[1].str.contains(r"\d")
+        above = texts[0].where(texts[0] != "").ffill().fillna("")
+        texts[0] = texts[0] + above.where(left_out, "")
+    found = stamp_pieces(texts[0], counts_from_1904)
+    kept = (found["date"] != "").to_numpy()
+    if kept.all():
+        return cells, texts, found, []
+    digits = cells[~kept].astype(str).apply(lambda column: column.str.contains(r"\d"))
+    text = texts[0][~kept]
+    # Notes, headings, totals and footers are passed over. Any other row would lose a reading.
+    is_lost = digits.drop(columns=headers[0]).any(axis="columns") & text.str.contains(r"\d")
+    is_lost &= np.maximum.accumulate(kept[::-1])[::-1][~kept] & ~text.str.contains(_TOTAL)
+    is_lost |= text.str.match(r"\d+[-/.]\d+[-/.]\d") | (not kept.any())
+    _refuse(text, is_lost, "is not a date that nitlm can read")
+    skipped = sorted(set(digits.index[digits.any(axis="columns")]))
+    return cells[kept], [each[kept] for each in texts], found[kept], skipped
+
+
+def _until(
+    cells: pd.DataFrame, found: pd.DataFrame, headers: list[str], counts_from_1904: bool
+) -> pd.DataFrame:
+    """The `date`, `clock` and `zone` at which each row ends. It has no rows if none is given."""
+    texts = [as_text(cells[header]) for header in headers]
+    if not texts and (found["until"] != "").any():
+        texts = [found["until"].str.replace(r"^ ?(?:[-–]|to) ?", "", regex=True)]
+    until = pd.DataFrame("", found.index[: len(found) * bool(texts)], ["date", "clock", "zone"])
+    for text in texts:
+        pieces = stamp_pieces(text, counts_from_1904)
+        pieces = pieces if (pieces["date"] != "").any() else clock_pieces(text)
+        for name in (name for name in until.columns if name in pieces and pieces[name].any()):
+            until[name] = pieces[name].to_numpy()
+    return until
+
+
+def _end_s(times: pd.DataFrame, until: pd.DataFrame, days: dict[str, float]) -> "pd.Series[float]":
+    """When each row ends, by the wall clock. An end that is included, as 00:59 is, is moved up."""
+    start_s = times["day"] + times["clock"]
+    clock = _each(until["clock"], spellings.parse_clock)
+    if (until["date"] == "").all():
+        end_s = (times["day"] + clock).where(until["clock"] != "")
+        end_s += DAY_S * (end_s <= start_s - 2 * HOUR_S)
+    else:
+        end_s = _each(until["date"], lambda text: days.get(text, np.nan)) + clock
+    if (clock == 0).all() and (times["clock"] == 0).all():
+        # A last day is included if the next period starts the day after, or if it ends a month.
+        follows, abuts = (end_s + DAY_S).isin(start_s).sum(), end_s.isin(start_s).sum()
+        ends_month = pd.to_datetime(end_s, unit="s").dt.is_month_end.all() and not abuts
+        return end_s + DAY_S * bool(follows > abuts or ends_month or (end_s == start_s).all())
+    lacks_s = 1 * (end_s % 60 == 59) + 60 * (end_s % 300 == 240)
+    return end_s + lacks_s.where(end_s - start_s > 60, 0)
 
 
 def _midnights_as_24(days: "pd.Series[float]", clock: "pd.Series[float]") -> "pd.Series[float]":
@@ -164,10 +186,14 @@ def _are_ranges(found: pd.DataFrame) -> bool:
 
 
 def _days(
-    texts: "pd.Series[str]", cells: "pd.Series[str]", order: str | None
-) -> tuple["pd.Series[float]", str | None]:
-    """Seconds from 1970 to each date, and the order of its numbers where that was in doubt."""
-    codes, uniques = pd.factorize(texts)
+    texts: "pd.Series[str]", cells: "pd.Series[str]", order: str | None, more: Iterable[str]
+) -> tuple[dict[str, float], str | None]:
+    """Seconds from 1970 to each date, and the order of its numbers where that was in doubt.
+
+    `more` dates, those of the rows' ends, help to settle the order.
+    """
+    codes, own = pd.factorize(texts)
+    uniques = list(dict.fromkeys([*own, *filter(None, more)]))
     dotted = all("." in text for text in uniques)  # Nobody puts the month first with dots.
     orders = [order] if order else ["dmy", "ymd"] if dotted else ["dmy", "mdy", "ymd"]
     readings = {each: [spellings.parse_date(text, each) for text in uniques] for each in orders}
@@ -187,19 +213,21 @@ def _days(
         raise InputError(
             f"the date '{uniques[at]}' can be read in more than one way; give {choices}"
         )
-    steps = [
-        (a, b)
-        for a, b in pairwise(days)
-        if a and b and a.day == b.day <= 12 and b.month == a.month + 1
-    ]
-    if len(steps) >= 3 and len(set(days)) > len(steps) + 1:
+    _refuse_swapped([day for day in days[: len(own)] if day], len(texts))
+    seconds = [(day - date(1970, 1, 1)).days * DAY_S if day else np.nan for day in days]
+    in_doubt = len({tuple(each) for each in readings.values()}) > 1
+    return dict(zip(uniques, seconds, strict=True)), best[days] if in_doubt else order
+
+
+def _refuse_swapped(days: list[date], rows: int) -> None:
+    pairs = list(pairwise(days))
+    steps = [(a, b) for a, b in pairs if a.day == b.day <= 12 and b.month == a.month + 1]
+    is_monthly = rows < 6 * len(days) and all(abs(b - a).days > 1 for a, b in pairs)
+    if len(steps) >= 3 and len(set(days)) > len(steps) + 1 and not is_monthly:
         raise InputError(
             f"its dates go from {steps[0][0]:%d %B} to {steps[0][1]:%d %B}, as when a spreadsheet "
             "has swapped day and month in some rows; export it again"
         )
-    seconds = np.array([((day or date.min) - date(1970, 1, 1)).days * DAY_S for day in days], float)
-    in_doubt = len({tuple(each) for each in readings.values()}) > 1
-    return pd.Series(seconds[codes], texts.index), best[days] if in_doubt else order
 
 
 def _span(days: list[date | None]) -> float:

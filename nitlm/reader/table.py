@@ -1,137 +1,82 @@
-"""Finding the table in a grid of cells: its header, and the rows under it."""
+"""A file, or several that are added up, as blocks of cells."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from nitlm.errors import InputError
 from nitlm.fingerprint import fingerprint
-from nitlm.reader import spellings
-from nitlm.reader.cells import read_cells
-from nitlm.reader.units import find_unit
+from nitlm.reader.block import Block
+from nitlm.reader.cells import Grid, read_cells
+from nitlm.reader.finding import find_blocks
 
-HEADER_WITHIN = 300
-_TIME = re.compile("|".join((spellings.STAMP.replace("?P<", "?P<_"), spellings.EPOCH)))
-_TIME_HEADER = re.compile(r"date|time|datum|zeit|fecha|year|jahr", re.IGNORECASE)
+File = str | Path
+Source = File | pd.DataFrame | Sequence[File]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`cells` has a column for each header, and its index holds the file's line numbers."""
+    """`ends_line` says of a text file whether its last line ends with a line break."""
 
     name: str
-    cells: pd.DataFrame
-    decimal_point: bool = True
+    blocks: list[Block]
     ends_line: bool | None = None
 
     @property
     def layout(self) -> str:
         """What a file shares with next week's, whatever the order of its columns."""
-        return fingerprint(sorted(header.lower() for header in self.cells.columns))[:16]
+        headers = {header for block in self.blocks for header in block.cells.columns}
+        return fingerprint(sorted(header.lower() for header in headers))[:16]
+
+    @property
+    def is_sum(self) -> bool:
+        return bool(self.blocks[0].file)
+
+    def without_last_line(self) -> Self:
+        last = max(block.cells.index[-1] for block in self.blocks)
+        cut = [replace(each, cells=each.cells.loc[: last - 1]) for each in self.blocks]
+        return replace(self, blocks=[block for block in cut if len(block.cells)] or cut)
 
 
 @contextmanager
 def naming(name: object) -> Iterator[None]:
-    """Put a file's name in front of any complaint about it."""
+    """Put a file's name, if there is one, in front of any complaint about it."""
     try:
         yield
     except InputError as error:
         joint = ", " if str(error).startswith("line ") else ": "
-        raise InputError(f"{name}{joint}{error}") from None
+        raise InputError(f"{name}{joint}{error}" if name else str(error)) from None
 
 
-def read_table(
-    source: str | Path | pd.DataFrame, sheet: str | None = None, encoding: str | None = None
-) -> Table:
+def files_of(source: Source) -> list[Path]:
     if isinstance(source, pd.DataFrame):
-        return Table("the DataFrame", _typed(source))
+        return []
+    names = [source] if isinstance(source, str | Path) else source
+    return [Path(name).expanduser() for name in names]
+
+
+def read_table(source: Source, sheet: str | None = None, encoding: str | None = None) -> Table:
+    """Several files make one table, in which a header names that column of each."""
+    if isinstance(source, pd.DataFrame):
+        return Table("the DataFrame", [Block.of(source)])
+    if not isinstance(source, str | Path):
+        return _sum_of(files_of(source), sheet, encoding)
     with naming(source):
-        grid, decimal_point, ends_line = read_cells(Path(source).expanduser(), sheet, encoding)
-        numbered = pd.api.types.is_integer_dtype(grid.columns)
-        cells = _under_header(grid) if numbered else _typed(grid)
-        return Table(str(source), cells, decimal_point, ends_line)
+        content = read_cells(Path(source).expanduser(), sheet, encoding)
+        if isinstance(content, Grid):
+            return Table(str(source), find_blocks(content), content.ends_line)
+        return Table(str(source), content)
 
 
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    if frame.index.name or isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.reset_index(names=str(frame.index.name or "time"))
-    table = frame.set_axis(_distinct([str(name) for name in frame.columns]), axis="columns")
-    for name, column in table.items():
-        if not (pd.api.types.is_numeric_dtype(column) or column.dtype.kind == "M"):
-            table[name] = column.astype("str").fillna("")
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1))
-
-
-def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
-    top = {
-        line: cells
-        for line, row in zip(grid.index, grid.head(HEADER_WITHIN).to_numpy().tolist(), strict=False)
-        if any(cells := [" ".join(cell.split()) for cell in row])
-    }
-    first, column = _first_reading(top)
-    above = [cells for line, cells in top.items() if line < first]
-    # Alone in the time column, a cell is a note. The header is the last row that names that
-    # column, and any below it add units.
-    above = [cells for cells in above if sum(map(bool, cells)) > bool(cells[column])] or above
-    named = [n for n, cells in enumerate(above) if cells[column] and not _only_units(cells, column)]
-    header, *below = above[named[-1] if named else -1 :] or [[""] * grid.shape[1]]
-    names = [
-        " ".join([name, *(f"({row[n].strip('()[]')})" for row in below if row[n] and n != column)])
-        for n, name in enumerate(header)
-    ]
-
-    body = grid.loc[first:]
-    used = [n for n, name in enumerate(names) if name or (body[n].str.strip() != "").any()]
-    last_named = max((n for n, name in enumerate(names) if name), default=len(names))
-    for number in (n for n in used if n > last_named):
-        stray = body[body[number].str.contains(r"\d") & body[column].str.contains(r"\d")]
-        if len(stray) and len(stray) < len(body) / 2:
-            raise InputError(f"line {stray.index[0]}: it has more cells than the header")
-    headers = _distinct([names[n].strip() or f"column {n + 1}" for n in used])
-    return body[used].set_axis(headers, axis="columns")
-
-
-def _first_reading(top: dict[int, list[str]]) -> tuple[int, int]:
-    """The line and column at which an unbroken run of times starts."""
-    rows = list(top.values())
-    dated = [{n for n, cell in enumerate(row) if _TIME.match(cell.lower())} for row in rows]
-    if sum(map(bool, dated)) < len(rows) / 2:
-        # Day numbers and years look like any number, so only a header can point to them.
-        headed = {n for row in rows for n, cell in enumerate(row) if _TIME_HEADER.search(cell)}
-        plain = re.compile(rf"{spellings.SERIAL_DAY}|^(19|20)\d\d$")
-        dated = [
-            found | {n for n in headed if plain.match(row[n])}
-            for row, found in zip(rows, dated, strict=True)
-        ]
-    counts = Counter(n for found in dated for n in sorted(found))
-    if not counts:
-        raise InputError("no column of dates or times was found, such as 2024-03-31 14:00")
-    column = min(n for n, count in counts.items() if 2 * count > max(counts.values()))
-    is_time = [column in found for found in dated]
-    starts = [n for n in range(len(rows)) if is_time[n] and sum(is_time[n : n + 3]) >= 2]
-    start = next((n for n in starts if all(is_time[n : n + 2])), is_time.index(True))
-    # A first row whose time is mistyped is still a row, and not the header.
-    while start > 1 and re.match(r"\d+[-/.]\d+[-/.]\d", rows[start - 1][column]):
-        start -= 1
-    return list(top)[start], column
-
-
-def _only_units(cells: list[str], time_column: int) -> bool:
-    others = [cell for n, cell in enumerate(cells) if cell and n != time_column]
-    return all(find_unit(f"({cell})") and len(cell) <= 8 for cell in others) and bool(
-        re.search(r"yy|hh|unit|utc|local|^-$", cells[time_column], re.IGNORECASE)
-    )
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-    return distinct
+def _sum_of(paths: list[Path], sheet: str | None, encoding: str | None) -> Table:
+    if len({path.resolve() for path in paths}) < max(1, len(paths)):
+        raise InputError("name each file once, to add them up")
+    tables = [read_table(path, sheet, encoding) for path in paths]
+    if len(tables) == 1:
+        return tables[0]
+    blocks = [replace(block, file=table.name) for table in tables for block in table.blocks]
+    return Table(" + ".join(path.name for path in paths), blocks)

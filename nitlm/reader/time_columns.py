@@ -9,19 +9,14 @@ from nitlm.errors import InputError, suggest
 from nitlm.reader import spellings
 from nitlm.reader.numbers import extract
 from nitlm.reader.options import ReadOptions
+from nitlm.reader.spellings import as_text
 
 _END = re.compile(r"(?<![a-z])(end(e|ing|datum|zeit|time|date)?|fin|bis|to|until)(?![a-z])", re.I)
 _HOUR = re.compile(r"^(hour|hr|he|hora|heure|stunde|ora|時|time)(?![a-z])", re.I)
 _TIME = re.compile(r"date|time|epoch|unix|^ts$|datum|zeit|fecha", re.I)
 _NUMBERED = ("year", "month", "day")
 VALUE = "value"
-
-
-def as_text(column: "pd.Series[str]") -> "pd.Series[str]":
-    if column.dtype.kind == "f":
-        column = column.map("{:.15g}".format)
-    text = column.astype("str").fillna("").str.strip().str.lower()
-    return text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+FEW_ROWS = 24
 
 
 def _share(column: "pd.Series[str]", pattern: str) -> float:
@@ -44,7 +39,7 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
                     f"--time-column: no column '{name}'; {suggest(name, cells.columns)}"
                 )
         first, *second = (by_lower[name.lower()] for name in options.time_columns[:2])
-        if second and _share(cells[second[0]], spellings.STAMP) > 0.5:
+        if second and _share(cells[second[0]], spellings.WRITTEN) > 0.5:
             return [first], second
         return [first, *second], []
 
@@ -53,7 +48,7 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
         if _share(column, r"\d+([.,]\d+)?$") > 0.5:
             plain = "|".join((spellings.EPOCH, spellings.SERIAL_DAY, spellings.STAMP))
             return bool(hinted) and _share(column, plain) > 0.5
-        return _share(column, spellings.STAMP) > 0.5
+        return _share(column, spellings.WRITTEN) > 0.5
 
     def is_clock(header: str) -> bool:
         column = cells[header]
@@ -66,12 +61,17 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
         )
 
     dates = [header for header in cells.columns if is_date(header)]
+    # A meter's number may look like a count of seconds, so dates that are written out come first.
+    written = [header for header in dates if _share(cells[header], spellings.WRITTEN) > 0.5]
+    dates = [header for header in dates if header in written or _TIME.search(header)] or dates
     clocks = [header for header in cells.columns if header not in dates and is_clock(header)]
     if not dates:
         raise InputError("no column of dates was found; name it with --time-column")
     dates.sort(key=lambda header: (cells[header].head(500).nunique() < 2, is_end(header)))
     clocks.sort(key=lambda header: is_end(header))
     timed = [h for h in dates if as_text(cells[h].head(500)).nunique() > _dates_in(cells[h])]
+    if not clocks and len(cells) <= FEW_ROWS:  # Too few to tell which column runs with the rows.
+        timed = sorted(dates, key=is_end) if any(map(is_end, dates)) else timed
     chosen = timed[:1] or [dates[0], *clocks[:1]]
     ends = [h for h in (*dates, *clocks) if h not in chosen and is_end(h)]
     for twin in (header for header in timed if header.startswith(f"{chosen[0]} #")):
@@ -87,9 +87,9 @@ def _dates_in(column: "pd.Series[str]") -> int:
     return stamp_pieces(as_text(column.head(500)))["date"].nunique()
 
 
-def stamp_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
+def stamp_pieces(texts: "pd.Series[str]", counts_from_1904: bool = False) -> pd.DataFrame:
     """Each cell's `date`, `clock`, `zone` and `until`, as text. Counts of seconds or of a
-    spreadsheet's days are first written out as dates."""
+    spreadsheet's days are first written out as dates, and months as ranges."""
     if texts.str.match(spellings.EPOCH).mean() > 0.5:
         numbers = pd.to_numeric(texts.where(texts.str.match(spellings.EPOCH)))
         seconds = numbers.mask(numbers > 1e11, numbers / 1000).round()
@@ -100,8 +100,11 @@ def stamp_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
         days = pd.to_numeric(
             texts.where(texts.str.match(spellings.SERIAL_DAY)).str.replace(",", ".")
         )
-        moments = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
+        origin = "1904-01-01" if counts_from_1904 else "1899-12-30"
+        moments = pd.to_datetime(days, unit="D", origin=origin).dt.round("s")
         texts = moments.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
+    elif (is_month := texts.str.match(spellings.MONTH)).mean() > 0.5:
+        texts = texts[is_month].map(spellings.month_as_range).reindex(texts.index).fillna(texts)
     return extract(texts.astype("str"), spellings.STAMP)
 
 
@@ -113,8 +116,14 @@ def clock_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
 def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
     """Year, month and day columns as one date, and hour, minute and AM/PM as one time."""
     by_lower = {header.lower(): header for header in cells.columns}
-    for names, joined, mark in ((_NUMBERED, "date", "-"), (("hour", "minute"), "time", ":")):
-        if set(names) <= set(by_lower) and joined not in by_lower:
+    calendar = _NUMBERED if "day" in by_lower else _NUMBERED[:2]
+    has_dates = "day" not in by_lower and any(map(_TIME.search, by_lower))
+    for names, joined, mark in ((calendar, "date", "-"), (("hour", "minute"), "time", ":")):
+        if (
+            set(names) <= set(by_lower)
+            and joined not in by_lower
+            and not (has_dates and joined == "date")
+        ):
             first, *others = (as_text(cells[by_lower[name]]) for name in names)
             for text in others:
                 first = first + mark + text.str.zfill(2)
@@ -128,7 +137,8 @@ def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
 
 def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     """Unfold a table with a row for each day into its date column, `time` and `value`."""
-    labels = as_text(pd.Series(cells.columns)).str.replace(r" ?[(\[].*", "", regex=True)
+    headers = pd.Series(cells.columns).str.replace(r"^[(\[]([^()\[\]]*)[)\]]", r"\1", regex=True)
+    labels = as_text(headers).str.replace(r" ?[(\[].*", "", regex=True)
     numbers = pd.to_numeric(labels.str.extract(spellings.HOUR_NUMBER)[0])
     if (periods := numbers.max()) in (48, 96):  # Half or quarter hours, each named by its end.
         minutes = numbers.dropna().astype(int) * 1440 // int(periods)
@@ -138,7 +148,7 @@ def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     dates = [header for header in kept if _share(cells[header], spellings.STAMP) > 0.5]
     if len(clocks) < 23 or not dates:
         return cells, None
-    unit = re.search(r"[(\[].*", clocks[0])
+    unit = re.search(r"[(\[].*", headers[is_clock].iloc[0])
     value = f"{VALUE} {unit[0]}" if unit else VALUE
     kept = [header for header in kept if not re.search(r"total|sum|^time$", header, re.IGNORECASE)]
     long = cells.rename(columns=dict(zip(clocks, labels[is_clock], strict=True)))

@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from nitlm.errors import InputError, TransientError
 from nitlm.home import home, home_path
 
-REVISION = "0004"
+REVISION = "0006"
 VERSION_TABLE = "nitlm_version"
 
 

@@ -111,6 +111,7 @@ def drop_series(connection: Connection, site_id: int, series: str) -> None:
     own = reading.source_id.in_(sources(connection, site_id))
     connection.execute(tables.reading.delete().where(own, reading.series == series))
     connection.execute(tables.flag.delete().filter_by(site_id=site_id, series=series))
+    connection.execute(tables.period.delete().filter_by(site_id=site_id, part=series))
 
 
 def load_readings(connection: Connection, stored: StoredSite) -> pd.DataFrame:

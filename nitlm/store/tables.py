@@ -278,6 +278,17 @@ reading = Table(
     sqlite_with_rowid=False,
 )
 
+period = Table(
+    "period",
+    metadata,
+    _reference("site", primary_key=True),
+    _required("part", Text, primary_key=True),
+    _required("start_utc", UTC_TIME, primary_key=True),
+    _required("end_utc", UTC_TIME, primary_key=True),
+    _required("kwh", Double),
+    _required("arrived_s", Double),
+)
+
 fit = Table(
     "fit",
     metadata,

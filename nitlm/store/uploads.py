@@ -48,6 +48,12 @@ def read_later(
     return pd.DataFrame(marks, like.index)
 
 
+def pieces(connection: Connection, site_id: int) -> list[Any]:
+    """The hours that files read only in part, the latest file's last."""
+    query = select(upload.pieces).filter_by(site_id=site_id).where(upload.pieces.is_not(None))
+    return [piece for own in connection.scalars(query.order_by(upload.arrived_s)) for piece in own]
+
+
 def imported_since(connection: Connection, site_id: int, sha256: str, arrived_s: float) -> bool:
     """Whether a file with this content has been imported, and arrived after this time."""
     query = select(upload.id).filter_by(site_id=site_id, sha256=sha256)

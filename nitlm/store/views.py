@@ -25,10 +25,12 @@ _DIALECTS = {
     "sqlite": {
         "silent_since": f"datetime('now', '-{SILENT_S} seconds')",
         "month_s": "strftime('%s', m.end_utc) - strftime('%s', m.first_utc)",
+        "period_s": "strftime('%s', p.end_utc) - strftime('%s', p.start_utc)",
     },
     "postgresql": {
         "silent_since": f"timezone('UTC', now()) - interval '{SILENT_S} seconds'",
         "month_s": "CAST(extract(epoch FROM m.end_utc - m.first_utc) AS integer)",
+        "period_s": "CAST(extract(epoch FROM p.end_utc - p.start_utc) AS double precision)",
     },
 }
 _OWN_COLUMNS = ", ".join(f'o."{name}"' for name in ("study", "weeks", *tables.SUMMARY))
@@ -68,6 +70,10 @@ VIEWS = {
         FROM site s
         JOIN site_source l ON l.site_id = s.id
         JOIN reading v ON v.source_id = l.source_id""",
+    "periods": """
+        SELECT s.name AS site, p.part, p.start_utc, p.end_utc, p.kwh,
+            p.kwh * 3600 / ({period_s}) AS mean_kw
+        FROM period p JOIN site s ON s.id = p.site_id""",
     "runs": """
         SELECT id AS run_id, study,
             CASE WHEN status = 'running' AND heartbeat_utc < {silent_since} THEN 'crashed'

@@ -9,7 +9,7 @@ import pytest
 
 from nitlm import api
 from nitlm.errors import InputError
-from nitlm.reader import cells
+from nitlm.reader import limits
 from nitlm.reader.options import ReadOptions
 
 ZONE = "Europe/Vienna"
@@ -178,8 +178,8 @@ DOUBTS = {
         {"file_timezone": "America/New_York"},
     ),
     "multiplier": (
-        csv(header="Main (kWh x 1000)"),
-        "say which",
+        csv(header="Main (kWh / 1000)"),
+        "more than nitlm can read",
         {"columns": ["Main*=electricity_kw:kW"]},
     ),
     "water heater": (csv(header="WH-1 Power"), "say which", {"columns": ["WH*=plug_kw:kW"]}),
@@ -261,9 +261,12 @@ def test_units(tmp_path, header, series, value, expected):
         (csv().replace("01-12 05:00", "01-12 25:00"), "line 7: .* is not a time"),
         (csv().replace("1589.03", "1589,03"), "line 3: it has more cells than the header"),
         (csv().replace("2024-01-12 05", "1984-01-12 05"), "limit is 30 years"),
-        (csv(pd.date_range("2024-01-01", periods=72)), "every 24 hours"),
+        (csv(pd.date_range("2024-01-01", periods=72)), "may be its peak or its mean"),
         (csv(STARTS[:36].repeat(2)), "line 2: it has the same time as line 3"),
-        (csv().replace("2024-01-13 00:00", "Time,Main kWh\n2024-01-13 00:00"), "line 26: a second"),
+        (
+            csv().replace("2024-01-13 00:00", "Time,Main kWh\n2024-01-13 00:00"),
+            "Main kW., .Main kWh",
+        ),
         (
             csv(
                 [
@@ -284,6 +287,6 @@ def test_a_bad_file_gets_its_name_place_and_cause(tmp_path, content, message):
 
 
 def test_the_size_limit_is_on_the_unpacked_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_BYTES", 10_000)
-    with pytest.raises(InputError, match="limit is 2 GiB"):
-        read(tmp_path, zipped(meter=csv() + "\n" * 20_000))
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+    with pytest.raises(InputError, match="limit is 1 MiB"):
+        read(tmp_path, zipped(meter=csv() + "\n" * 2**20))

@@ -1,0 +1,87 @@
+"""Deciding which columns make each series, and in which units."""
+
+from typing import NamedTuple
+
+from nitlm.errors import InputError
+from nitlm.reader import guessing
+from nitlm.reader.columns import Column
+from nitlm.reader.rules import Rule
+from nitlm.reader.units import OBVIOUS, UNKNOWN, USUAL, Unit, find_unit
+from nitlm.series import KNOWN, TOTALS, as_series, quantity
+
+
+class Term(NamedTuple):
+    column: Column
+    unit: Unit
+    sign: int
+
+
+def assign(
+    columns: list[Column], rules: list[Rule], lone_series: str | None
+) -> dict[str, list[Term]]:
+    """The terms of each series' sum. For `lone_series`, see `guessing.rules_for`."""
+    every = list(dict.fromkeys(column.name for column in columns))
+    if rules:
+        # Beside rules, only a header that is exactly a series' name is taken without one.
+        taken = {name for rule in rules for name in (*rule.matching(every), rule.series)}
+        rules = rules + [Rule(name, name) for name in every if name in KNOWN and name not in taken]
+    else:
+        rules = guessing.rules_for(columns, lone_series)
+    # A column that one part names outright is in no other part's pattern.
+    outright = {
+        name
+        for rule in rules
+        if not rule.is_pattern and rule.series not in TOTALS.values()
+        for name, sign in rule.matching(every).items()
+        if sign > 0
+    }
+    series: dict[str, dict[Column, Term]] = {}
+    for rule in rules:
+        if not (signs := rule.matching(every)):
+            raise rule.not_found(every)
+        if rule.is_pattern and rule.series not in TOTALS.values():
+            signs = {name: s for name, s in signs.items() if s < 0 or name not in outright}
+        terms = [Term(c, _unit(c, rule), signs[c.name]) for c in columns if c.name in signs]
+        _check(rule, terms)
+        for term in terms:
+            series.setdefault(rule.series, {})[term.column] = term
+    return {name: list(terms.values()) for name, terms in series.items()}
+
+
+def _check(rule: Rule, terms: list[Term]) -> None:
+    if any(term.sign < 0 for term in terms) and quantity(rule.series) not in ("power", "count"):
+        raise InputError(f"--column: {rule.series} cannot be a difference, as '{rule.header}' is")
+    stated = {term.column.stated or term.unit for term in terms}
+    is_one_pattern = rule.is_pattern and not {"+", "-"} & set(rule.header.split())
+    is_one_block = len({term.column.stamps for term in terms}) == 1
+    if is_one_pattern and is_one_block and len({(u.quantity, u.is_energy) for u in stated}) > 1:
+        raise InputError(
+            f"--column: '{rule.header}' matches columns in "
+            f"{' and '.join(sorted(unit.name for unit in stated))} "
+            f"({', '.join(term.column.name for term in terms[:6])}); narrow it, or name each"
+        )
+
+
+def _unit(column: Column, rule: Rule) -> Unit:
+    measures = quantity(rule.series)
+    assert measures
+    if column.mixed:
+        raise InputError(f"'{column.name}' mixes the units {' and '.join(column.mixed)}")
+    is_named = as_series(column.name, any_part=True) == rule.series
+    by_name = find_unit(rule.series) if is_named and not column.stated else None
+    unit = rule.unit or column.unit or by_name
+    if unit and unit is column.of_block and unit.quantity != measures:
+        unit = by_name  # The preamble speaks of other columns.
+    if measures in ("count", "state") and not (unit and unit.quantity == "power"):
+        return OBVIOUS[measures]
+    if unit and unit.quantity == measures:
+        return unit
+    if not unit and measures in OBVIOUS:
+        return OBVIOUS[measures]
+    if unit and unit != UNKNOWN:
+        raise InputError(f"'{column.name}' is in {unit.name}, which is no unit of {rule.series}")
+    cause = "is more than nitlm can read" if unit else "is not stated"
+    raise InputError(
+        f"the unit of '{column.name}' {cause}; give --column \"{rule.header}={rule.series}:UNIT\" "
+        f"with one of {USUAL[measures]}" + '; a factor may come first, as in "0.1 kWh"' * bool(unit)
+    )

@@ -1,0 +1,52 @@
+"""Dates with no year, as EnergyPlus writes them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from nitlm.errors import InputError
+from nitlm.reader import spellings
+
+_REPORTED = re.compile(
+    r"\] ?\((?:each call|timestep|hourly|daily|monthly|runperiod|annual)\)", re.I
+)
+
+
+def is_from_energyplus(cells: pd.DataFrame) -> bool:
+    """Its times end their intervals, on a clock that ignores summer time."""
+    return cells.columns[0] == "Date/Time" and any(map(_REPORTED.search, cells.columns))
+
+
+def with_year(cells: pd.DataFrame, year: int | None, order: str | None) -> pd.DataFrame:
+    """The table with a year in each date: `year` for the first row, and the next from January.
+
+    EnergyPlus's design days, which come before its run period, lose their dates.
+    """
+    for header, column in cells.items():
+        if not spellings.as_text(column.head(20)).str.match(spellings.YEARLESS).mean() > 0.5:
+            continue
+        if year is None:
+            raise InputError("its dates have no year; give that of its first row with --year")
+        pieces = spellings.as_text(column).str.extract(spellings.YEARLESS).dropna()
+        numbers = pieces[0].str.split(r"[/-]", expand=True, regex=True).astype(int).to_numpy()
+        is_simulated = is_from_energyplus(cells)
+        if not (order or is_simulated or numbers.max() > 12):
+            raise InputError("its dates can be read in two ways; give --dates dmy or --dates mdy")
+        is_day_first = order == "dmy" or numbers[:, 0].max() > 12
+        month, day = numbers.T[::-1] if is_day_first else numbers.T
+        is_run = _run_period(month, day) if is_simulated else np.ones(len(day), bool)
+        month, day = month[is_run], day[is_run]
+        turns = np.diff(month, prepend=month[0])
+        years = year + np.cumsum((turns <= -6).astype(int) - (turns >= 11))
+        dates = [f"{each}-{m}-{d}" for each, m, d in zip(years, month, day, strict=True)]
+        dated = (dates + pieces[1][is_run]).reindex(pieces.index, fill_value="")
+        return cells.assign(**{str(header): dated.reindex(cells.index).fillna(column)})
+    return cells
+
+
+def _run_period(month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """The last unbroken run of days. A month has at least 28, so each is counted as 31."""
+    steps = np.diff(31 * month + day, prepend=31 * month[0] + day[0]) % 372
+    is_break = (steps > 1) & ~((day == 1) & (steps <= 4))
+    return np.asarray(np.cumsum(is_break) == is_break.sum())
