@@ -35,7 +35,7 @@ def cost(*command: object) -> Cost:
                 family = [process, *process.children(recursive=True)]
                 held.append(sum(each.memory_info().rss for each in family))
 
-        with repeating(sample, 0.25):
+        with repeating(sample, 0.05):
             code, seconds = os.waitpid(process.pid, 0)[1], time.perf_counter() - started
         if code:
             output.seek(0)

@@ -1,9 +1,10 @@
-"""The largest file that is read. `benchmarks.reader` measures the memory that it takes."""
+"""The largest file that is read. `benchmarks.limits` measures the memory that it takes."""
 
 from nitlm.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 3_000_000, 20_000, 25_000_000
+MAX_READINGS = 3_000_000  # Hours × series.
 MAX_RAGGED_ROWS = 300_000  # Those with another number of cells than most have.
 
 
@@ -16,10 +17,11 @@ def check_bytes(size: int, most: int | None = None) -> None:
 
 
 def check_shape(rows: int, columns: int) -> None:
-    for what, count, most in (
-        ("rows", rows, MAX_ROWS),
-        ("columns", columns, MAX_COLUMNS),
-        ("cells", rows * columns, MAX_CELLS),
-    ):
-        if count > most:
-            raise InputError(f"it has {count:,} {what}; the limit is {most:,}, so split it")
+    check("rows", rows, MAX_ROWS)
+    check("columns", columns, MAX_COLUMNS)
+    check("cells", rows * columns, MAX_CELLS)
+
+
+def check(what: str, count: int, most: int) -> None:
+    if count > most:
+        raise InputError(f"it has {count:,} {what}; the limit is {most:,}, so split it")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.reader import periods
+from nitlm.reader import limits, periods
 from nitlm.reader.assigning import Term, assign
 from nitlm.reader.columns import Column, find_columns, named_apart
 from nitlm.reader.intervals import HOUR_S
@@ -121,6 +121,8 @@ def _read(
         hours, own = _added(name, terms, outcomes, accounts[name])
         spans += [] if own is None else [own]
         sums |= {} if hours is None else {name: hours}
+        count = sum(len(each.mean) for each in sums.values())
+        limits.check("hourly readings or more", count, limits.MAX_READINGS)
     if options.total_from_parts:
         _add_total(sums, absent, accounts)
     readings, pieces = _hours(sums)
