@@ -6,7 +6,8 @@ import pandas as pd
 
 from nitlm.study.office import Floor, Schedules
 
-# Each habit's value on a regular floor and on the most irregular one.
+USUAL_HOURS = (8, 21)
+# Each habit's value on a regular floor and on the most irregular one, with the usual hours.
 HABITS = {
     "start_h": (8.0, 9.0),
     "start_sd_h": (0.4, 2.0),
@@ -20,10 +21,34 @@ HABITS = {
 }
 
 
+def planned_hours(table: Schedules) -> tuple[int, int]:
+    """Return the hours at which the HVAC is meant to start and stop. The next day's are above 24.
+
+    Unless the study sets them, it runs from the first occupied hour until an hour after the last.
+    An hour is occupied if it has more people than the emptiest, or than a quarter of the fullest.
+    """
+    if table.hvac_hours:
+        first, last = table.hvac_hours
+        return first, last if last > first else last + 24
+    people = np.array(table.occupancy)
+    occupied = np.flatnonzero(people > min(people.min(), people.max() / 4))
+    if not len(occupied):
+        return USUAL_HOURS
+    # The working day starts after the longest break, which need not be the night.
+    steps = np.diff(occupied, prepend=occupied[-1] - 24)
+    first = int(occupied[steps.argmax()])
+    return first, first + min(24, 26 - int(steps.max()))
+
+
 def hvac_hours(
-    calendar: pd.DataFrame, irregularity: float, rng: np.random.Generator
+    calendar: pd.DataFrame,
+    irregularity: float,
+    rng: np.random.Generator,
+    planned: tuple[int, int] = USUAL_HOURS,
 ) -> npt.NDArray[np.bool_]:
     """Draw whether the HVAC runs in each hour of `calendar` (see `local_calendar`)."""
+    first, last = planned
+    later_start_h, later_end_h = first - USUAL_HOURS[0], last - USUAL_HOURS[1]
     habit = {name: low + irregularity * (high - low) for name, (low, high) in HABITS.items()}
     day, days = pd.factorize(calendar["day"])
     count = len(days)
@@ -36,18 +61,23 @@ def hvac_hours(
     start = rng.normal(habit["start_h"], habit["start_sd_h"], count) + 2 * day_off
     end = rng.normal(habit["end_h"], habit["end_sd_h"], count) - 3 * day_off
     end += rng.normal(0, habit["busy_week_sd_h"], week[-1] + 1)[week]
-    start = start.round().clip(0, 22)
-    end = end.round().clip(start + 2, 24)
-    pause = np.where(rng.random(count) < habit["daytime_break"], rng.integers(11, 17, count), 24)
+    latest = 24 if last <= 24 else 48
+    start = (start.round() + later_start_h).clip(0, latest - 2)
+    end = (end.round() + later_end_h).clip(start + 2, latest)
+    if last - first == 24:  # What runs round the clock is not switched on late or off early.
+        start[:], end[:] = first, last
+    pauses = rng.random(count) < habit["daytime_break"]
+    pause = np.where(pauses, rng.integers(11, 17, count) + later_start_h, 48)
     resume = pause + rng.integers(1, 4, count)
     overnight = opens & (rng.random(count) < habit["overnight"])
-    end[overnight] = 24
-    early_until = np.concatenate([[0], (overnight * rng.integers(1, 8, count))[:-1]])
+    end = np.maximum(end, overnight * (24 + rng.integers(1, 8, count)))
 
-    hour = calendar["hour"].to_numpy()
-    working = opens[day] & (hour >= start[day]) & (hour < end[day])
-    paused = (hour >= pause[day]) & (hour < resume[day])
-    return np.asarray((working & ~paused) | (hour < early_until[day]))
+    def runs(day: npt.NDArray[np.intp], hour: npt.NDArray[np.int64]) -> npt.NDArray[np.bool_]:
+        paused = (hour >= pause[day]) & (hour < resume[day])
+        return np.asarray(opens[day] & (hour >= start[day]) & (hour < end[day]) & ~paused)
+
+    hour = calendar["hour"].to_numpy(np.int64)
+    return np.asarray(runs(day, hour) | (runs(day - 1, hour + 24) & (day > 0)))
 
 
 def hybrid_attendance(days: int, rng: np.random.Generator) -> npt.NDArray[np.float64]:
@@ -69,7 +99,8 @@ def floor_schedules(
     """
     hours_rng, attendance_rng, noise_rng = np.random.default_rng(seed).spawn(3)
     irregularity = floor.irregularity if floor.pattern == "irregular" else 0
-    on = hvac_hours(calendar, irregularity, hours_rng) if logged is None else logged
+    planned = planned_hours(table)
+    on = hvac_hours(calendar, irregularity, hours_rng, planned) if logged is None else logged
 
     day, days = pd.factorize(calendar["day"])
     attendance = np.ones(len(calendar))

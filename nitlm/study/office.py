@@ -9,6 +9,7 @@ from nitlm.study.building import Box
 from nitlm.study.fields import Distinct, Fraction, Profile, Settings, profile, refuse_repeats
 
 CoolingPart = Literal["occupant_kw", "lighting_heat_kw", "equipment_heat_kw"]
+Hour = Annotated[int, Field(ge=0, le=24)]
 
 
 class Schedules(Settings):
@@ -36,6 +37,20 @@ class Schedules(Settings):
     day_off_occupancy: Fraction = Field(0.25, description="On weekends and holidays.")
     day_off_lighting: Fraction = Field(0.5, description="On weekends and holidays.")
     equipment_base: Fraction = Field(0.25, description="On days off, and with the HVAC off.")
+    hvac_hours: tuple[Hour, Hour] | None = Field(
+        None,
+        description="When the HVAC starts and stops on a workday, such as [5, 15] or "
+        "[22, 6]. If left out: from the first occupied hour until an hour after the last.",
+    )
+
+    @model_validator(mode="after")
+    def _hvac_runs(self) -> Self:
+        if self.hvac_hours and (self.hvac_hours[0] in (self.hvac_hours[1], 24)):
+            raise ValueError(
+                "hvac_hours should start from 0 to 23 and stop at another hour; "
+                "[0, 24] is round the clock"
+            )
+        return self
 
 
 class HvacLog(ReadOptions):

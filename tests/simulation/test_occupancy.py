@@ -89,3 +89,36 @@ def test_schedules_are_seeded_and_gated(pattern, seed):
     assert not hours.equals(schedules(pattern, Schedules(), seed + 1))
     assert (hours[list(TABLE_2)] >= 0).all(axis=None)
     assert (hours.loc[hours["hvac_on"] == 0, "people"] == 0).all()
+
+
+def occupied(*hours):
+    return [float(hour in hours) for hour in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "usual"),
+    [
+        ({}, range(8, 21)),
+        ({"occupancy": [share / 2 for share in QUIET.occupancy]}, range(8, 21)),
+        ({"occupancy": occupied(*range(5, 15))}, range(5, 16)),
+        ({"occupancy": occupied(*range(5, 9), *range(12, 15))}, range(5, 16)),
+        ({"occupancy": occupied(22, 23, *range(6))}, [*range(7), 22, 23]),
+        ({"occupancy": [0.6] * 8 + [1] * 16}, range(24)),
+        ({"occupancy": occupied()}, range(8, 21)),
+        ({"occupancy": occupied(*range(5, 15)), "hvac_hours": (4, 18)}, range(4, 18)),
+        ({"hvac_hours": (20, 4)}, [*range(4), *range(20, 24)]),
+        ({"hvac_hours": (0, 24)}, range(24)),
+    ],
+)
+def test_the_hvac_keeps_its_own_hours_or_follows_the_occupancy(keys, usual):
+    table = Schedules(noise_per_m2=0, **keys)
+    workdays = schedules("regular", table).query("~day_off").groupby("hour")
+    assert np.flatnonzero(workdays["hvac_on"].median()).tolist() == list(usual)
+    people = workdays["people"].median()[list(usual)]
+    assert people.tolist() == np.take(table.occupancy, usual).tolist()
+
+
+@pytest.mark.parametrize("hours", [(8, 8), (24, 6), (5, 25)])
+def test_hvac_hours_that_are_no_span(hours):
+    with pytest.raises(ValueError, match="hvac_hours"):
+        Schedules(hvac_hours=hours)
