@@ -9,6 +9,7 @@ from nitlm.errors import InputError
 from nitlm_cli.options import Inputs, Models, Name, Protocols, Seed, listed
 
 Option = typer.Option
+SEVERE_SHOWN = 10
 
 
 def sweep(
@@ -62,8 +63,23 @@ def sweep(
     failure = run_flow("sweep", run_id)
     if print_leaderboard(run_id):
         print(f"\nReport: {save_report(run_id)}", flush=True)
+    _print_severe_errors(run_id)
     if failure:
         raise failure
+
+
+def _print_severe_errors(run_id: int) -> None:
+    from nitlm.pipeline.simulate import severe_errors
+
+    for (building, year), errors in severe_errors(run_id).items():
+        print(
+            f"\nBuilding {building}, {year}: EnergyPlus finished in spite of these Severe errors. "
+            "The results are kept; check that the errors do not matter to them.",
+            *errors[:SEVERE_SHOWN],
+            sep="\n",
+        )
+        if errors[SEVERE_SHOWN:]:
+            print("More follow; the details of its row in the table `source` list up to 100.")
 
 
 def _place_and_file(option: str) -> tuple[str, Path]:

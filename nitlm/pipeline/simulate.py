@@ -4,6 +4,8 @@ import json
 import time
 from functools import lru_cache
 
+from sqlalchemy import select
+
 from nitlm.pipeline import Work
 from nitlm.pipeline.recipes import simulation_recipe
 from nitlm.pipeline.runs import WEATHER_FILE, load_study
@@ -52,6 +54,7 @@ def _run(run_id: int, jobs: list[Job], details: dict[str, object]) -> dict[str, 
         "missing_weather_hours": first.missing_weather,
         "energyplus": energyplus.version(),
         "warnings": outputs.warnings[:100],
+        "severe": outputs.severe[:100],
         "simulation_s": time.perf_counter() - started,
     }
     readings = {job.fingerprint: job.readings(outputs) for job in jobs}
@@ -68,6 +71,20 @@ def _weather(sha256: str) -> Weather:
     with reading() as connection:
         file = runs.load_file(connection, sha256)
     return read_epw(file.content, file.name)
+
+
+def severe_errors(run_id: int) -> dict[tuple[str, int], list[str]]:
+    """Return the Severe errors that EnergyPlus ran past in a sweep, by building and year."""
+    read, site, source = tables.run_source.c, tables.run_site.c, tables.source.c
+    query = select(site.building, source.details).where(
+        site.run_id == run_id,
+        (read.run_id == run_id) & (read.site_id == site.site_id),
+        source.id == read.source_id,
+    )
+    with reading() as connection:
+        found = connection.execute(query).all()
+    errors = {(name, each["year"]): each["severe"] for name, each in found if each.get("severe")}
+    return dict(sorted(errors.items()))
 
 
 def assemble_site(run_id: int, name: str, source_ids: list[int]) -> None:

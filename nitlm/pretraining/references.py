@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from nitlm.pretraining.buildings import per_m2
 from nitlm.pretraining.draws import Draws
 from nitlm.simulation.idf import Idf, editing
 from nitlm.simulation.job import Job
-from nitlm.simulation.own_model import own_jobs, zones_of
+from nitlm.simulation.model_floors import zones_of
+from nitlm.simulation.own_model import own_jobs
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
 from nitlm.study.own_model import OwnModel
@@ -47,7 +49,9 @@ def variant(files: Mapping[str, bytes], period: Period, weather: Weather, draw: 
         _size_for(idf, weather)
         changed = {**files, "in.idf": idf.text().encode()}
     model = OwnModel(name="reference", place="", years=(2000,), idf="", meter="electricity")
-    return per_m2(own_jobs(model, period, weather, changed)[0], area_m2)
+    [job] = own_jobs(model, period, weather, changed)
+    # Nobody reads a variant's Severe errors, so a variant that has any is not learnt from.
+    return per_m2(replace(job, allows_severe=False), area_m2)
 
 
 def _move_hours(idf: Idf, morning: int, evening: int) -> None:

@@ -17,6 +17,10 @@ from nitlm.simulation.outputs import Outputs, read_outputs
 TIMEOUT_S = 1800
 # SIGHUP, SIGINT, SIGKILL and SIGTERM come from outside. Any other signal is a crash on this input.
 KILLED = (-1, -2, -9, -15)
+# After these Severe errors EnergyPlus may run to the end, but its heat balance has run away.
+RUNAWAY = re.compile(
+    r"Temperature \((high|low)\) out of bounds|temperatures are getting far too|\bNaN\b"
+)
 
 
 def executable() -> Path:
@@ -49,28 +53,49 @@ def _version(program: Path) -> str:
     return found[1]
 
 
-def run(files: Mapping[str, bytes], timeout_s: float | None = None) -> Outputs:
-    """Simulate `in.idf` with `in.epw` in a private folder, which is kept if the input fails."""
-    timeout_s = timeout_s or float(os.environ.get("NITLM_ENERGYPLUS_TIMEOUT_S") or TIMEOUT_S)
+def run(
+    files: Mapping[str, bytes], timeout_s: float | None = None, allows_severe: bool = False
+) -> Outputs:
+    """Simulate `in.idf` with `in.epw` in a private folder, which is kept if the input fails.
+
+    A Severe error is a failure, unless `allows_severe` is set and the results can still be used.
+    """
     with tempfile.TemporaryDirectory(prefix="energyplus-") as name:
         folder = Path(name)
         for file, content in files.items():
             (folder / file).write_bytes(content)
         templates = re.search(rb"(?im)^\s*HVACTemplate:", files["in.idf"])
+        options = ["--expandobjects"] if templates else []
         try:
-            warnings = _simulate(folder, ["--expandobjects"] if templates else [], timeout_s)
-            return read_outputs(folder / "eplusout.sql", warnings)
+            log = _call(folder, [*options, "--weather", "in.epw", "in.idf"], timeout_s)
+            severe = _messages(log, "Severe")
+            if fatal := [each for each in severe if not allows_severe or RUNAWAY.search(each)]:
+                raise _failure(0, fatal)
+            return read_outputs(folder / "eplusout.sql", _messages(log, "Warning"), severe)
         except SimulationError as error:
             kept = home() / "failed" / fingerprint(*files.values())[:12]
             shutil.copytree(folder, kept, dirs_exist_ok=True)
             raise SimulationError(f"{error}\nIts files are kept in {kept}") from None
 
 
-def _simulate(folder: Path, options: list[str], timeout_s: float) -> list[str]:
-    """Run the program to its end, and return its warnings."""
+def to_idf(epjson: bytes) -> bytes:
+    """Convert an epJSON model to an IDF, without simulating it."""
+    with tempfile.TemporaryDirectory(prefix="energyplus-") as name:
+        folder = Path(name)
+        (folder / "in.epJSON").write_bytes(epjson)
+        try:
+            _call(folder, ["--convert-only", "in.epJSON"], None)
+        except SimulationError as error:
+            raise InputError(f"it is not a valid epJSON model. {error}") from None
+        return (folder / "in.idf").read_bytes()
+
+
+def _call(folder: Path, arguments: list[str], timeout_s: float | None) -> str:
+    """Run the program to its end, and return its log."""
+    timeout_s = timeout_s or float(os.environ.get("NITLM_ENERGYPLUS_TIMEOUT_S") or TIMEOUT_S)
     try:
         process = subprocess.run(
-            [executable(), *options, "--weather", "in.epw", "in.idf"],
+            [executable(), *arguments],
             cwd=folder,
             capture_output=True,
             encoding="utf-8",
@@ -84,12 +109,14 @@ def _simulate(folder: Path, options: list[str], timeout_s: float) -> list[str]:
         raise TransientError(f"EnergyPlus was killed by signal {-process.returncode}")
     log = folder / "eplusout.err"
     text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
-    # EnergyPlus can report a severe error and still exit 0.
-    errors = _messages(text, "Severe|Fatal")
-    if errors or process.returncode:
-        cause = "\n".join(errors[:10]) or process.stderr.strip()
-        raise SimulationError(f"EnergyPlus failed (exit code {process.returncode}):\n{cause}")
-    return _messages(text, "Warning")
+    if process.returncode or _messages(text, "Fatal"):
+        errors = _messages(text, "Severe|Fatal")
+        raise _failure(process.returncode, errors or [process.stderr.strip()])
+    return text
+
+
+def _failure(exit_code: int, errors: list[str]) -> SimulationError:
+    return SimulationError("\n".join([f"EnergyPlus failed (exit code {exit_code}):", *errors[:10]]))
 
 
 def _messages(log: str, levels: str) -> list[str]:

@@ -1,7 +1,7 @@
 """EnergyPlus's SQLite output, after the Output Details guide's "eplusout.sql"."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,16 +28,29 @@ _QUERIES = (
     FROM ReportDataDictionary WHERE ReportingFrequency = 'Hourly'""",
     "SELECT TimeIndex, ReportDataDictionaryIndex AS variable, Value FROM ReportData",
     "SELECT ZoneName, Multiplier * ListMultiplier AS copies, FloorArea FROM Zones",
+    """SELECT upper(ObjectName), ZoneName AS zone, upper(EndUseSubcategory) AS subcategory
+    FROM NominalElectricEquipment JOIN Zones USING (ZoneIndex)""",
 )
+
+
+def key_of(name: object) -> str:
+    """Return a name as EnergyPlus compares and reports it: only a to z become upper case."""
+    return str(name).encode().upper().decode()
 
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """The weather run alone: `hourly` has a column for each variable and key, in upper case."""
+    """The weather run alone: `hourly` has a column for each variable and key (see `key_of`).
+
+    `equipment` gives the zone and end-use subcategory of each electric load. `severe` holds the
+    Severe errors that EnergyPlus ran past.
+    """
 
     hourly: pd.DataFrame
     zones: pd.DataFrame
+    equipment: pd.DataFrame
     warnings: list[str]
+    severe: list[str]
 
     def _table(
         self, variable: str, keys: Sequence[str] | None, optional: bool = False
@@ -46,6 +59,9 @@ class Outputs:
         if not (chosen.any() or optional):
             raise SimulationError(f"EnergyPlus gave no hourly '{variable}' for a weather run")
         table = self.hourly.loc[:, chosen].droplevel("name", axis="columns")
+        if keys is not None and not optional:
+            for key in sorted(set(keys) - set(table.columns)):
+                raise SimulationError(f"EnergyPlus gave no hourly '{variable}' for '{key}'")
         return table if keys is None else table.filter(list(keys))
 
     def kw(
@@ -63,21 +79,28 @@ class Outputs:
     def gains(self, zones: Sequence[str] | None = None) -> pd.DataFrame:
         return pd.DataFrame({name: self.zone_kw(each, zones) for name, each in GAINS.items()})
 
+    def area_m2(self, zones: Iterable[str]) -> "pd.Series[float]":
+        """The floor area of each zone, with all its copies."""
+        return (self.zones["copies"] * self.zones["FloorArea"])[list(zones)]
+
     def zone_c(self, zones: Sequence[str] | None = None) -> "pd.Series[float]":
         table = self._table(ZONE_C, zones)
-        area_m2 = (self.zones["copies"] * self.zones["FloorArea"])[table.columns]
+        area_m2 = self.area_m2(table.columns)
+        if not area_m2.any():
+            return table.mean(axis="columns")
         return table.mul(area_m2 / area_m2.sum()).sum(axis="columns")
 
 
-def read_outputs(path: Path, warnings: list[str]) -> Outputs:
+def read_outputs(path: Path, warnings: list[str], severe: list[str]) -> Outputs:
     """By the start of each hour in standard time."""
     if not path.exists():
         raise SimulationError("EnergyPlus wrote no eplusout.sql")
     with closing(sqlite3.connect(path)) as connection:
-        times, names, values, zones = (pd.read_sql(query, connection) for query in _QUERIES)
-    times, names, zones = (table.set_index(table.columns[0]) for table in (times, names, zones))
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        times, names, values, *rest = (pd.read_sql(query, connection) for query in _QUERIES)
+    times, names, zones, equipment = (t.set_index(t.columns[0]) for t in (times, names, *rest))
     hourly = values.pivot(index="TimeIndex", columns="variable", values="Value")
     hourly = hourly.reindex(index=times.index, columns=names.index)
     hourly.columns = pd.MultiIndex.from_frame(names.fillna(""))
     starts = pd.to_datetime(times) - pd.Timedelta(hours=1)  # Hour 13 ends at 13:00.
-    return Outputs(hourly.set_axis(pd.DatetimeIndex(starts)), zones, warnings)
+    return Outputs(hourly.set_axis(pd.DatetimeIndex(starts)), zones, equipment, warnings, severe)

@@ -1,34 +1,48 @@
-"""A user's own IDF: checking it, finding its floors, and running a copy."""
+"""Running a copy of a user's own model, and taking each site's series from it."""
 
-import io
 import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from nitlm.errors import InputError, suggest
 from nitlm.files import read_bytes
 from nitlm.reader.table import naming
-from nitlm.simulation import energyplus
+from nitlm.simulation.cross_check import check_sum, check_zones
+from nitlm.simulation.elevators import SUBCATEGORY, mark_elevators
 from nitlm.simulation.idf import Idf, add_run, editing
 from nitlm.simulation.job import Job
-from nitlm.simulation.outputs import GAINS, ZONE_C, Outputs
+from nitlm.simulation.model_floors import area_of, zones_of
+from nitlm.simulation.model_needs import take_files
+from nitlm.simulation.model_text import idf_text
+from nitlm.simulation.outputs import GAINS, ZONE_C, Outputs, key_of
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
-from nitlm.study.own_model import OwnFloor, OwnModel
+from nitlm.study.own_model import OwnModel
 
 MEANING = {
     "cooling": "cooling_kw is the sensible heat taken from a floor's zones, not the coils' load",
-    "electricity": "electricity_kw is the facility's meter, and elevators are kept out of plug_kw",
+    "electricity": "electricity_kw is the facility's meter, and elevators are kept out of plug_kw; "
+    "refrigeration, water heating and other outdoor equipment count as other_kw",
 }
-_RUNS_CODE = ("PYTHONPLUGIN", "EXTERNALINTERFACE")
 _REPLACED = re.compile(r"RUNPERIOD$|OUTPUT:|OUTPUTCONTROL:|UTILITYCOST:|LIFECYCLECOST:")
-_ELEVATOR = re.compile(r"elev(ator|_|\b)|escalator|(?<![a-z])lifts?(?![a-z])", re.IGNORECASE)
 _COOLING = "Zone Air System Sensible Cooling Energy"
 _APPLIANCE = "Electric Equipment Total Heating Energy"
+_ALL_GAINS = "Zone Total Internal Total Heating Energy"
+# This counts in a floor's lighting, and not in EnergyPlus's total.
+_TO_RETURN_AIR = "Zone Lights Return Air Heating Energy"
+# These count in EnergyPlus's total, and in none of a floor's parts.
+_OTHER_GAINS = (
+    "Zone Gas Equipment Total Heating Energy",
+    "Zone Hot Water Equipment Total Heating Energy",
+    "Zone Steam Equipment Total Heating Energy",
+    "Zone Other Equipment Total Heating Energy",
+    "Zone ITE Total Heat Gain to Zone Energy",
+)
+_FACILITY = "Electricity:Facility"
+_INDOOR_ELEVATORS = f"{SUBCATEGORY}:InteriorEquipment"
+_OUTDOOR_ELEVATORS = f"{SUBCATEGORY}:ExteriorEquipment"
 _METERS = {
     "hvac_kw": (
         "Cooling",
@@ -41,98 +55,18 @@ _METERS = {
     ),
     "lighting_kw": ("InteriorLights", "ExteriorLights"),
     "plug_kw": ("InteriorEquipment",),
-    "elevator_kw": ("elevators:InteriorEquipment", "elevators:ExteriorEquipment"),
+    "elevator_kw": (_INDOOR_ELEVATORS, _OUTDOOR_ELEVATORS),
 }
-SAME_FLOOR_M = 1.0
+# These count in the facility's meter, and in none of its parts.
+_OTHER_METERS = ("ExteriorEquipment", "Refrigeration", "WaterSystems", "Cogeneration")
 
 
-def read_model(path: Path) -> tuple[dict[str, bytes], pd.DataFrame]:
-    """The IDF with the schedule files that it reads, and its conditioned zones."""
-    text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", "replace").read()
-    with naming(path):
-        _check(text)
-        with editing(text) as idf:
-            files: dict[str, str] = {}
-            for schedule in idf.objects("Schedule:File", "Schedule:File:Shading"):
-                file = str(schedule.File_Name).replace("\\", "/")
-                schedule.File_Name = files.setdefault(file, f"schedule-{len(files) + 1}.csv")
-            contents = {name: read_bytes(path.parent / file) for file, name in files.items()}
-            return {"in.idf": idf.text().encode(), **contents}, zones_of(idf)
-
-
-def _check(text: str) -> None:
-    """Done on the text, because eppy reads every file by the installed version's dictionary."""
-    code = re.sub(r"!.*", "", text)
-    if macro := re.search(r"^[ \t]*##\w+", code, re.MULTILINE):
-        raise InputError(f"it has the macro {macro[0].strip()}; expand it with EPMacro first")
-    objects = [[field.strip() for field in each.split(",")] for each in code.split(";")]
-    for kind, *_ in objects:
-        if kind.upper().startswith(_RUNS_CODE):
-            raise InputError(f"its {kind} object would run code, which nitlm does not allow")
-    ours = ".".join(energyplus.version().split(".")[:2])
-    theirs = next(
-        (fields[1] for fields in objects if fields[0].upper() == "VERSION" and fields[1:]), None
-    )
-    if theirs is None:
-        raise InputError("it has no Version object, so it is not a whole IDF")
-    if theirs.split(".")[:2] != ours.split("."):
-        raise InputError(
-            f"it is for EnergyPlus {theirs}, and this is {ours}. Convert an older model with "
-            f"IDFVersionUpdater, in the PreProcess folder of an official EnergyPlus {ours}; for a "
-            "newer one, set NITLM_ENERGYPLUS_DIR to an install of its own version"
-        )
-
-
-def _number(value: Any, default: float) -> float:
-    return float(value) if re.fullmatch(r"[-+.\deE]+", str(value)) else default
-
-
-def zones_of(idf: Idf) -> pd.DataFrame:
-    """Each conditioned zone's floor height and area, by its name in upper case."""
-    served = idf.objects("ZoneHVAC:EquipmentConnections", prefix="HVACTEMPLATE:ZONE:")
-    conditioned = {unit.Zone_Name.upper() for unit in served}
-    rules = idf.objects("GlobalGeometryRules")
-    relative = bool(rules) and rules[0].Coordinate_System.lower() == "relative"
-    lists = {
-        each.Name.upper(): {str(z).upper() for z in each.obj[2:]}
-        for each in idf.objects("ZoneList")
-    }
-    floors = [
-        s for s in idf.objects("BuildingSurface:Detailed") if s.Surface_Type.lower() == "floor"
-    ]
-    floors += idf.objects("Floor:Detailed")
-    rows = {}
-    for zone in idf.objects("Zone"):
-        name = zone.Name.upper()
-        own = [surface for surface in floors if surface.Zone_Name.upper() == name]
-        copies = _number(zone.Multiplier, 1)
-        for group in idf.objects("ZoneGroup"):
-            if name in lists.get(group.Zone_List_Name.upper(), ()):
-                copies *= _number(group.Zone_List_Multiplier, 1)
-        if name in conditioned:
-            lowest = min((z for surface in own for *_, z in surface.coords), default=0)
-            area_m2 = _number(zone.Floor_Area, 0) or sum(surface.area for surface in own)
-            height_m = lowest + _number(zone.Z_Origin, 0) * (relative or not own)
-            rows[name] = {"height_m": height_m, "area_m2": copies * area_m2}
-    if not rows:
-        raise InputError("no zone in it has HVAC")
-    return pd.DataFrame.from_dict(rows, orient="index").sort_values("height_m", kind="stable")
-
-
-def layout(building: OwnModel, zones: pd.DataFrame) -> dict[str, object]:
-    """The building's `floors` and `area_m2`, where the study leaves them to the IDF."""
-    levels = 1 + (zones["height_m"].diff() > SAME_FLOOR_M).cumsum()
-    floors = []
-    for floor in building.floors or [OwnFloor(level=level) for level in levels.unique()]:
-        names = [name.upper() for name in floor.zones] or list(zones.index[levels == floor.level])
-        if not names:
-            raise InputError(f"it has no floor {floor.level}; its floors are 1 to {levels.max()}")
-        for name in set(names) - set(zones.index):
-            raise InputError(f"it has no conditioned zone '{name}'; {suggest(name, zones.index)}")
-        area_m2 = floor.area_m2 or round(zones["area_m2"][names].sum(), 2) or None
-        floors.append(OwnFloor(level=floor.level, zones=tuple(names), area_m2=area_m2))
-    area_m2 = building.area_m2 or round(float(zones["area_m2"].sum()), 2) or None
-    return {"floors": tuple(floors), "area_m2": area_m2}
+def read_model(path: Path, encoding: str | None = None) -> tuple[dict[str, bytes], pd.DataFrame]:
+    """Return the model as `in.idf` with the files that it reads, and its conditioned zones."""
+    content = read_bytes(path)
+    with naming(path), editing(idf_text(content, encoding)) as idf:
+        files = take_files(idf, path.parent)
+        return {"in.idf": idf.text().encode(), **files}, zones_of(idf)
 
 
 def own_jobs(
@@ -140,60 +74,75 @@ def own_jobs(
 ) -> list[Job]:
     """A job for each floor's cooling, or one for the electricity, all on the same copy."""
     with editing(files["in.idf"].decode()) as idf:
-        idf.remove(_REPLACED)
-        for control in idf.objects("SimulationControl"):
-            control.Run_Simulation_for_Sizing_Periods = "No"
-            control.Run_Simulation_for_Weather_File_Run_Periods = "Yes"
-        elevators = _mark_elevators(idf)
-        if building.meter == "cooling":
-            add_run(idf, period, [*GAINS.values(), ZONE_C, _COOLING])
-            for name in elevators:
-                idf.add_output(_APPLIANCE, name)
-        else:
-            add_run(idf, period, [])
-            for meter in (
-                "Electricity:Facility",
-                *(f"{m}:Electricity" for ms in _METERS.values() for m in ms),
-            ):
-                idf.add("Output:Meter", Key_Name=meter, Reporting_Frequency="Hourly")
+        zones = zones_of(idf)
+        _prepare(idf, building, period)
         copy = {**files, "in.idf": idf.text().encode()}
     if building.meter == "electricity":
-        return [Job(period, weather, copy, _electricity)]
-    return [
-        Job(period, weather, copy, partial(_floor, floor.zones, elevators), floor.zones)
-        for floor in building.floors
-    ]
+        sites = [("The building", tuple(zones.index), building.area_m2)]
+    else:
+        sites = [(f"Floor {each.level}", each.zones, each.area_m2) for each in building.floors]
+
+    def to_series(
+        site: str, names: tuple[str, ...], area_m2: float | None, outputs: Outputs
+    ) -> pd.DataFrame:
+        check_zones(site, names, area_m2, outputs)
+        if building.meter == "electricity":
+            return _electricity(site, outputs)
+        return _floor(site, names, outputs)
+
+    jobs = []
+    for site, names, area_m2 in sites:
+        drawn_m2 = area_of(zones.reindex(names))
+        # An area that the study gives may be another one on purpose, such as the rented area.
+        checked_m2 = (drawn_m2 or 0) if area_m2 in (None, drawn_m2) else None
+        series = partial(to_series, site, names, checked_m2)
+        jobs.append(Job(period, weather, copy, series, (names, checked_m2), allows_severe=True))
+    return jobs
 
 
-def _mark_elevators(idf: Idf) -> dict[str, str]:
-    """Give elevators a meter of their own. Return the zone of each that is indoors."""
-    indoors = {}
-    for load in idf.objects("ElectricEquipment", "Exterior:FuelEquipment"):
-        if _ELEVATOR.search(f"{load.Name} {load.EndUse_Subcategory}"):
-            load.EndUse_Subcategory = "elevators"
-            if load.key.upper() == "ELECTRICEQUIPMENT":
-                indoors[load.Name.upper()] = load.obj[2].upper()
-    return indoors
+def _prepare(idf: Idf, building: OwnModel, period: Period) -> None:
+    """Replace the model's run periods and outputs with those that the building's meter needs."""
+    idf.remove(_REPLACED)
+    for control in idf.objects("SimulationControl"):
+        control.Run_Simulation_for_Sizing_Periods = "No"
+        control.Run_Simulation_for_Weather_File_Run_Periods = "Yes"
+    has_elevators = mark_elevators(idf)
+    if building.meter == "cooling":
+        gains = [*GAINS.values(), *_OTHER_GAINS, _TO_RETURN_AIR, _ALL_GAINS]
+        add_run(idf, period, [*gains, ZONE_C, _COOLING])
+        if has_elevators:
+            idf.add_output(_APPLIANCE)
+        return
+    add_run(idf, period, [])
+    uses = [use for uses in (*_METERS.values(), _OTHER_METERS) for use in uses]
+    for meter in (_FACILITY, *(f"{use}:Electricity" for use in uses)):
+        idf.add("Output:Meter", Key_Name=meter, Reporting_Frequency="Hourly")
 
 
-def _floor(zones: tuple[str, ...], elevators: dict[str, str], outputs: Outputs) -> pd.DataFrame:
+def _floor(site: str, zones: tuple[str, ...], outputs: Outputs) -> pd.DataFrame:
     gains = outputs.gains(zones)
-    for name, zone in elevators.items():
-        if zone in zones:
-            gains["equipment_heat_kw"] -= (
-                outputs.kw(_APPLIANCE, [name]) * outputs.zones["copies"][zone]
-            )
+    # EnergyPlus makes a load for each space that an object is assigned to, and lists them.
+    loads = outputs.equipment[outputs.equipment["zone"].isin(zones)]
+    others_kw = [outputs.zone_kw(variable, zones) for variable in _OTHER_GAINS]
+    for name, zone in loads["zone"][loads["subcategory"] == key_of(SUBCATEGORY)].items():
+        elevator_kw = outputs.kw(_APPLIANCE, [str(name)]) * outputs.zones["copies"][zone]
+        gains["equipment_heat_kw"] -= elevator_kw
+        others_kw.append(elevator_kw)
+    all_kw = sum(others_kw, gains.sum(axis="columns")) - outputs.zone_kw(_TO_RETURN_AIR, zones)
+    check_sum(site, all_kw, outputs.zone_kw(_ALL_GAINS, zones), _ALL_GAINS)
     return gains.clip(lower=0).assign(
         cooling_kw=outputs.zone_kw(_COOLING, zones), zone_c=outputs.zone_c(zones)
     )
 
 
-def _electricity(outputs: Outputs) -> pd.DataFrame:
+def _electricity(site: str, outputs: Outputs) -> pd.DataFrame:
     def metered(*names: str) -> "pd.Series[float]":
-        return pd.DataFrame({n: outputs.kw(f"{n}:Electricity", optional=True) for n in names}).sum(
-            axis=1
-        )
+        meters = {name: outputs.kw(f"{name}:Electricity", optional=True) for name in names}
+        return pd.DataFrame(meters).sum(axis="columns")
 
     parts = pd.DataFrame({part: metered(*names) for part, names in _METERS.items()})
-    parts["plug_kw"] = (parts["plug_kw"] - metered("elevators:InteriorEquipment")).clip(lower=0)
-    return parts.loc[:, parts.any()].assign(electricity_kw=outputs.kw("Electricity:Facility"))
+    parts["plug_kw"] = (parts["plug_kw"] - metered(_INDOOR_ELEVATORS)).clip(lower=0)
+    others_kw = metered(*_OTHER_METERS) - metered(_OUTDOOR_ELEVATORS)
+    total_kw = outputs.kw(_FACILITY)
+    check_sum(site, parts.sum(axis="columns") + others_kw, total_kw, _FACILITY)
+    return parts.loc[:, parts.any()].assign(electricity_kw=total_kw)

@@ -1,10 +1,12 @@
 """EPW weather files, after the Auxiliary Programs guide's "Weather Converter Program"."""
 
 import csv
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
 from nitlm.errors import InputError
@@ -14,6 +16,10 @@ from nitlm.simulation.period import LEAP_YEAR_HOURS, Period, leap_year_slots
 LONGEST_FILLED_GAP_HOURS = 24
 FIELDS = 35
 LEAP_DAY = np.arange(59 * 24, 60 * 24)
+HOURS = pd.date_range("2000-01-01", periods=LEAP_YEAR_HOURS, freq="h")
+NO_PERIODS = "TYPICAL/EXTREME PERIODS,0"
+# An hour that a part-year file leaves out gets a line with this in its field of source flags.
+SOURCE_FIELD, LEFT_OUT, MISSING_CODE = 5, "left out", "999999"
 
 
 class Quantity(NamedTuple):
@@ -41,12 +47,14 @@ class Weather:
     """One year of hourly weather, as a table of a leap year, for use in any year.
 
     Hour 13 of the file is 12:00–13:00. Where the file has no 29 February, the 28th is repeated.
+    `ground` and `periods` are its header's lines of ground temperatures and of typical weeks.
     """
 
     source: str
     content: bytes
     location: tuple[str, ...]
     ground: str
+    periods: str
     fields: pd.DataFrame
     values: pd.DataFrame
 
@@ -56,12 +64,27 @@ class Weather:
         place = ", ".join(name for name in (city, region, country) if name not in ("", "-"))
         return f"{place} (WMO {number})" if number else place
 
+    @property
+    def has_periods(self) -> bool:
+        return bool(re.match(r"[^,]*,0*[1-9]", self.periods))
+
+    @property
+    def is_whole_year(self) -> bool:
+        return not (self.fields[SOURCE_FIELD] == LEFT_OUT).any()
+
     def readings(self, period: Period) -> pd.DataFrame:
         """The weather series of each simulated hour; what the file lacks stays missing."""
         return self.values.loc[period.slots, list(WEATHER)].set_axis(period.utc)
 
     def missing(self, period: Period) -> dict[str, int]:
         """Count the missing hours of each quantity, and refuse a gap too long to bridge."""
+        left_out = period.standard[self.fields.loc[period.slots, SOURCE_FIELD] == LEFT_OUT]
+        if len(left_out):
+            raise InputError(
+                f"{self.source}: it has no lines for {len(left_out)} hours from "
+                f"{left_out[0]:%d %B}; with its warm-up, the season needs {period.start:%d %B} to "
+                f"{period.last_day:%d %B}"
+            )
         absent = self.values.loc[period.slots].isna().set_axis(period.standard)
         for name, quantity in QUANTITIES.items():
             gap_hours = absent[name].groupby((~absent[name]).cumsum()).transform("sum")
@@ -74,8 +97,11 @@ class Weather:
                 )
         return {str(name): int(count) for name, count in absent.sum().items() if count}
 
-    def epw(self, period: Period) -> str:
-        """The file that EnergyPlus reads: a plain header, the leap-day rule, gaps interpolated."""
+    def epw(self, period: Period, with_periods: bool = False) -> str:
+        """The file that EnergyPlus reads: a plain header, the leap-day rule, gaps interpolated.
+
+        The typical and extreme periods stay only `with_periods`, since many files have them wrong.
+        """
         self.missing(period)
         fields = self.fields.copy()
         filled = self.values.interpolate(limit_direction="both")
@@ -85,12 +111,12 @@ class Weather:
         leap = bool(period.standard.is_leap_year.any())
         if not leap:
             fields = fields.drop(index=list(LEAP_DAY))
-        return _text(self.location, self.ground, fields, leap)
+        periods = self.periods if with_periods else NO_PERIODS
+        return _text(self.location, periods, self.ground, fields, leap)
 
     def with_fields(self, fields: pd.DataFrame, city: str) -> "Weather":
-        return read_epw(
-            _text((city, *self.location[1:]), self.ground, fields, True).encode(), self.source
-        )
+        text = _text((city, *self.location[1:]), self.periods, self.ground, fields, True)
+        return read_epw(text.encode(), self.source)
 
     def continued(self, next_year: "Weather", period: Period) -> "Weather":
         """For a season that runs over New Year: this weather up to then, and the next year's."""
@@ -99,11 +125,13 @@ class Weather:
         return self.with_fields(fields.sort_index(), self.location[0])
 
 
-def _text(location: tuple[str, ...], ground: str, fields: pd.DataFrame, leap: bool) -> str:
+def _text(
+    location: tuple[str, ...], periods: str, ground: str, fields: pd.DataFrame, leap: bool
+) -> str:
     header = [
         ",".join(["LOCATION", *location]),
         "DESIGN CONDITIONS,0",
-        "TYPICAL/EXTREME PERIODS,0",
+        periods,
         ground,
         f"HOLIDAYS/DAYLIGHT SAVINGS,{'Yes' if leap else 'No'},0,0,0",
         "COMMENTS 1,",
@@ -131,7 +159,8 @@ def read_epw(content: bytes, source: str) -> Weather:
             )
     location = _location(rows[keywords["LOCATION"]], f"{source}, line {keywords['LOCATION']}")
     data = {number: row for number, row in rows.items() if number > keywords["DATA PERIODS"]}
-    fields = _year_table(data, source)
+    fields = _year_table(data, _declared(rows[keywords["DATA PERIODS"]]), source)
+    periods = ",".join(rows.get(keywords.get("TYPICAL/EXTREME PERIODS", 0), [NO_PERIODS]))
     ground = ",".join(
         rows.get(keywords.get("GROUND TEMPERATURES", 0), ["GROUND TEMPERATURES", "0"])
     )
@@ -139,7 +168,7 @@ def read_epw(content: bytes, source: str) -> Weather:
     for name, quantity in QUANTITIES.items():
         numbers = pd.to_numeric(fields[quantity.column], errors="coerce").astype(float)
         values[name] = numbers.where(numbers.between(quantity.low, quantity.high))
-    return Weather(source, content, location, ground, fields, pd.DataFrame(values))
+    return Weather(source, content, location, ground, periods, fields, pd.DataFrame(values))
 
 
 def _split(line: str, source: str, number: int) -> list[list[str]]:
@@ -157,7 +186,21 @@ def _location(row: list[str], where: str) -> tuple[str, ...]:
     return tuple(row[1:10])
 
 
-def _year_table(data: dict[int, list[str]], source: str) -> pd.DataFrame:
+def _declared(row: list[str]) -> npt.NDArray[np.bool_]:
+    """Which hours of a leap year the DATA PERIODS line says that the file has: all, if unclear."""
+    days = [re.fullmatch(r"(?:\d{4}/)? *(\d\d?) */ *(\d\d?) *(?:/ *\d+)?", cell) for cell in row]
+    ends = [100 * int(day[1]) + int(day[2]) for day in days if day]
+    month_day = np.asarray(100 * HOURS.month + HOURS.day)
+    declared = np.full(LEAP_YEAR_HOURS, len(ends) < 2)
+    for first, last in zip(ends[::2], ends[1::2], strict=False):
+        begun, not_ended = month_day >= first, month_day <= last
+        declared |= begun & not_ended if first <= last else begun | not_ended
+    return declared
+
+
+def _year_table(
+    data: dict[int, list[str]], declared: npt.NDArray[np.bool_], source: str
+) -> pd.DataFrame:
     """The data lines' fields, as text, in a row for each hour of a leap year."""
     if not data:
         raise InputError(f"{source}: no hourly lines after DATA PERIODS")
@@ -184,13 +227,18 @@ def _year_table(data: dict[int, list[str]], source: str) -> pd.DataFrame:
     fields = fields.reindex(range(LEAP_YEAR_HOURS))
     if fields.loc[LEAP_DAY, 0].isna().all():
         fields.loc[LEAP_DAY] = fields.loc[LEAP_DAY - 24].to_numpy()
-    year = pd.date_range("2000-01-01", periods=LEAP_YEAR_HOURS, freq="h")
-    absent = year[fields[0].isna()]
+    has_no_line = fields[0].isna().to_numpy()
+    absent = HOURS[has_no_line & declared]
     if len(absent):
         raise InputError(
             f"{source}: {len(absent)} hours of the year have no line, the first being "
-            f"{absent[0]:%d %B}, hour {absent[0].hour + 1}"
+            f"{absent[0]:%d %B}, hour {absent[0].hour + 1}; if the file is meant to hold a part "
+            "of the year, give its first and last day in the DATA PERIODS line"
         )
-    for column, numbers in enumerate((year.year, year.month, year.day, year.hour + 1)):
+    if has_no_line.any():
+        fields.loc[has_no_line] = fields[~has_no_line].iloc[0].to_numpy()
+        fields.loc[has_no_line, [each.column for each in QUANTITIES.values()]] = MISSING_CODE
+        fields.loc[has_no_line, SOURCE_FIELD] = LEFT_OUT
+    for column, numbers in enumerate((HOURS.year, HOURS.month, HOURS.day, HOURS.hour + 1)):
         fields[column] = numbers.astype(str)
     return fields

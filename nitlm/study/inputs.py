@@ -14,7 +14,7 @@ from nitlm.files import read_bytes
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.read import read_export
 from nitlm.reader.table import naming, read_table
-from nitlm.simulation import hvac_log, measured_weather, own_model
+from nitlm.simulation import hvac_log, measured_weather, model_floors, model_needs, own_model
 from nitlm.simulation.period import Period
 from nitlm.simulation.plan import Inputs, calendar_of, period_of
 from nitlm.simulation.weather import Weather, read_epw
@@ -39,7 +39,9 @@ class Gatherer:
     def __post_init__(self) -> None:
         self._epw, self._table = cache(self._read_epw), cache(self._read_table)
         self._model = cache(
-            lambda name: own_model.read_model(self.folder / Path(name).expanduser())
+            lambda name, encoding: own_model.read_model(
+                self.folder / Path(name).expanduser(), encoding
+            )
         )
 
     @contextmanager
@@ -53,9 +55,10 @@ class Gatherer:
         """A user's own model, with the floors and areas that its IDF has."""
         if isinstance(building, OwnModel):
             with self._under(f"building {building.name}: idf"):
-                _, zones = self._model(building.idf)
+                _, zones = self._model(building.idf, building.idf_encoding)
                 self.notes[f"Building {building.name}: {own_model.MEANING[building.meter]}"] = None
-                return building.model_copy(update=own_model.layout(building, zones))
+                with naming(building.idf):
+                    return building.model_copy(update=model_floors.layout(building, zones))
         return building
 
     def inputs(self, study: Study) -> dict[tuple[str, int], Inputs]:
@@ -71,11 +74,14 @@ class Gatherer:
                     files = self._own_files(site, year)
                     if season in seasons:
                         found[name, year] = Inputs(seasons[season], files)
+                if isinstance(building, OwnModel) and season in seasons:
+                    with self._under(f"building {building.name}: idf"), naming(building.idf):
+                        model_needs.check_weather(files["in.idf"], seasons[season])
         return found
 
     def _own_files(self, site: SitePlan, year: int) -> dict[str, bytes]:
         if isinstance(site.building, OwnModel):
-            return dict(self._model(site.building.idf)[0])
+            return dict(self._model(site.building.idf, site.building.idf_encoding)[0])
         if not (isinstance(site.floor, Floor) and (log := site.floor.hvac_log)):
             return {}
         readings = self._table(log.file, site.place.timezone, log, "hvac_kw")

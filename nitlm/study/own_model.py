@@ -2,11 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from nitlm.study.building import Building
 from nitlm.study.fields import Distinct, Settings
 from nitlm.study.office import CoolingPart
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"unknown encoding '{name}'; give one such as cp1252 or cp932") from None
+    return name
 
 
 class OwnFloor(Settings):
@@ -18,7 +26,12 @@ class OwnFloor(Settings):
 
 
 class OwnModel(Building):
-    idf: str = Field(description="The model, relative to the study file. It is never changed.")
+    idf: str = Field(
+        description="The IDF or epJSON model, relative to the study file. It is never changed."
+    )
+    idf_encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(
+        None, description="Of its text, such as `cp932`. If left out: UTF-8, or else a guess."
+    )
     meter: Literal["cooling", "electricity"] = Field(
         "cooling", description="Each floor's cooling is a site, or the building's electricity is."
     )

@@ -74,3 +74,25 @@ def test_files_as_people_save_them(saved):
 def test_a_bad_file_is_named_with_its_line(spoil, message):
     with pytest.raises(InputError, match=f"test.epw.*{message}"):
         read(spoil(CLEAN))
+
+
+def part_of(text, first, after_last, declared):
+    lines = text[text.index(f"2001,{first},1,") : text.index(f"2001,{after_last},1,")]
+    return text[: text.index("1/1,12/31")] + declared + "\n" + lines
+
+
+@pytest.mark.parametrize("declared", ["6/17,7/7", " 6/17, 7/ 7", "6/17/2001,7/7/2001"])
+def test_a_part_of_a_year_serves_the_seasons_that_it_covers(declared):
+    weather = read(part_of(CLEAN, "6,17", "7,8", declared))
+    for each in (weather, weather.with_fields(weather.fields, "Copy")):
+        pd.testing.assert_frame_equal(each.readings(JULY), read(CLEAN).readings(JULY))
+        assert each.missing(JULY) == {}
+        with pytest.raises(InputError, match=r"24 hours from 08 July; .* needs 17 June to 08 July"):
+            each.missing(Period(date(2019, 7, 1), date(2019, 7, 8), "UTC"))
+
+
+def test_a_part_of_a_year_may_run_over_new_year():
+    header, _, lines = CLEAN.partition("1/1,12/31\n")
+    winter = lines[lines.index("2001,12,1,1,") :] + lines[: lines.index("2001,2,1,1,")]
+    weather = read(f"{header}12/1,1/31\n{winter}")
+    assert weather.missing(Period(date(2019, 12, 20), date(2020, 1, 31), "UTC")) == {}
