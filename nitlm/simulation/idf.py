@@ -32,7 +32,10 @@ class Idf:
         try:
             self._idf = IDF(io.StringIO(text))
         except Exception as error:  # eppy has no error class of its own for a bad file.
-            raise InputError(f"it is not a valid IDF ({error!r})") from None
+            raise InputError(
+                f"it is not a valid IDF: the object '{_first_unreadable(text):.80}' cannot be "
+                f"read, perhaps because it has too many fields ({error!r})"
+            ) from None
         # eppy would drop what it does not know.
         kinds = (each.partition(",")[0].strip() for each in re.sub(r"!.*", "", text).split(";"))
         for kind in filter(None, kinds):
@@ -85,6 +88,18 @@ class Idf:
                 field = f"{value}{',' if number < len(values) else ';'}"
                 lines.append(f"    {field:<25} !- {name.replace('_', ' ')}")
         return "\n".join(lines) + "\n"
+
+
+def _first_unreadable(text: str) -> str:
+    """Find the object that eppy fails on by halving the text, since eppy does not name it."""
+    objects = re.sub(r"!.*", "", text).split(";")
+    while half := len(objects) // 2:
+        try:
+            IDF(io.StringIO(";".join(objects[:half]) + ";"))
+            objects = objects[half:]
+        except Exception:
+            objects = objects[:half]
+    return ", ".join(field.strip() for field in objects[0].split(",")[:2])
 
 
 @contextmanager

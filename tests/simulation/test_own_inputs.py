@@ -162,6 +162,7 @@ def test_a_model_with_a_schedule_file_and_a_multiplier_is_rerun_when_edited(tmp_
         ("##include other.idf\nVersion,25.2;", "EPMacro"),
         ("Version,25.2; Zoen, a;", "Zoen"),
         ("Version,25.2; Zone, a;", "no zone in it has HVAC"),
+        ("Version,25.2; Zone, a; Door, d, c, w, , 1, 1, 1, 3, 3; Zone, b;", "'Door, d' cannot be"),
         ("hello", "no Version object"),
     ],
 )
