@@ -179,7 +179,7 @@ def from_a_file(data: Path) -> Iterator[dict[str, object]]:
         given = {"meter and weather": with_weather, "meter": meter}
         if whole is shanghai:
             given["meter, with no area or country"] = replace(
-                meter, area_m2=None, holidays=frozenset()
+                meter, area_m2=None, holidays=frozenset(), workdays=frozenset(), weekends=()
             )
         hours = whole.hours.dropna(subset=list(whole.parts))
         lowest_kw = hours.groupby(["hour", "day_off"])["total_kw"].transform("quantile", 0.15)

@@ -71,13 +71,18 @@ def site(
     country: str | None = None,
     closures: Sequence[str] = (),
     workdays: Sequence[str] = (),
+    weekend: Sequence[str] = (),
     area_m2: float | None = None,
     kind: Kind | None = None,
     keep_suspects: bool = False,
 ) -> Site:
-    """A site from a DataFrame with a time index and series names, at any step."""
+    """A site from a DataFrame with a time index and series names, at any step.
+
+    `country`, such as `AT` or `GB-ENG`, gives its holidays, weekend and make-up workdays.
+    `closures`, `workdays` and `weekend`, such as `["fri", "sat"]`, overrule those.
+    """
     given = {"timezone": timezone, "country": country, "closures": closures, "workdays": workdays}
-    details = validate(SiteDetails, given | {"area_m2": area_m2, "kind": kind})
+    details = validate(SiteDetails, given | {"weekend": weekend, "area_m2": area_m2, "kind": kind})
     hourly = read(readings, timezone, ReadOptions(stamps="start"))
     suspects = [] if keep_suspects else quality.suspects(hourly, details.timezone)
     return details.site(hourly, suspects)

@@ -135,3 +135,10 @@ def of_verdicts(verdicts: Iterable[Mapping[str, Any]], times: pd.Index) -> Itera
             else:
                 sentence += f"they were {row['pooled_mre_pct']:.0f}% off in the backtest."
             yield Caveat(f"{row['part']} unreliable", sentence, times)
+
+
+def of_unfit(reason: str | None, times: pd.Index) -> Iterator[Caveat]:
+    """A warning for a model that no longer suits its site, if there is a reason."""
+    if reason:
+        sentence = f"The model is out of date, because {reason}. `nitlm weekly` fits it again."
+        yield Caveat("model out of date", sentence, times)

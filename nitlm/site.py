@@ -8,6 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from nitlm import sub_meters
+from nitlm.calendars import Calendar, Weekends
 from nitlm.errors import InputError
 from nitlm.quality import MISMATCH, MOST_EXCESS, Flag
 from nitlm.series import OTHER, PERSON_W, TOTALS, Kind, parts_among
@@ -22,9 +23,8 @@ class Site:
     """Hourly readings, and what is needed to place them in the local calendar.
 
     `readings` has a column for each series and a sorted UTC index that labels the start of each
-    hour. An hour that was not read is absent or NaN. `holidays` are days off, and `workdays` are
-    worked whatever day of the week they are. `flags` say why readings were left out, and where
-    their level shifts.
+    hour. An hour that was not read is absent or NaN. `holidays`, `workdays` and `weekends` are
+    those of its `Calendar`. `flags` say why readings were left out, and where their level shifts.
     """
 
     kind: Kind
@@ -35,6 +35,7 @@ class Site:
     person_w: float = PERSON_W
     area_m2: float | None = None
     flags: tuple[Flag, ...] = ()
+    weekends: Weekends = ()
 
     @property
     def is_metered(self) -> bool:
@@ -91,7 +92,8 @@ class Site:
             table["occupant_kw"] = table.get("occupant_kw", counted_kw).fillna(counted_kw)
         if self.area_m2:
             table["area_m2"] = float(self.area_m2)
-        return table.join(local_calendar(table.index, self.timezone, self.holidays, self.workdays))
+        calendar = Calendar(self.holidays, self.workdays, self.weekends)
+        return table.join(calendar.hours(table.index, self.timezone))
 
     @cached_property
     def parts(self) -> tuple[str, ...]:
@@ -128,17 +130,6 @@ def _left_kw(hours: pd.DataFrame, parts: Sequence[str]) -> "pd.Series[float]":
     return hours["total_kw"] - hours.reindex(columns=list(parts)).sum(axis="columns", skipna=False)
 
 
-def local_calendar(
-    index: pd.Index,
-    timezone: str,
-    holidays: frozenset[date],
-    workdays: frozenset[date] = frozenset(),
-) -> pd.DataFrame:
-    """Wall-clock `day`, `hour`, `weekday` (Monday is 0) and `day_off` for each UTC time."""
-    local = pd.DatetimeIndex(index).tz_convert(timezone).tz_localize(None)
-    day = local.normalize()
-    closed, worked = (day.isin(pd.DatetimeIndex(sorted(days))) for days in (holidays, workdays))
-    day_off = ((local.day_of_week >= 5) | closed) & ~worked
-    return pd.DataFrame(
-        {"day": day, "hour": local.hour, "weekday": local.day_of_week, "day_off": day_off}, index
-    )
+def local_calendar(index: pd.Index, timezone: str, holidays: frozenset[date]) -> pd.DataFrame:
+    """`Calendar.hours` for a place that has these holidays, Saturday and Sunday off."""
+    return Calendar(holidays).hours(index, timezone)

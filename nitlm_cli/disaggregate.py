@@ -20,6 +20,7 @@ def disaggregate(
     timezone: o.Timezone = None,
     area: o.Area = None,
     country: o.Country = None,
+    weekend: o.Weekend = None,
     kind: Annotated[
         str | None, Option(help="cooling or electricity, if the header is silent.")
     ] = None,
@@ -48,7 +49,7 @@ def disaggregate(
     from nitlm.reader.table import naming
     from nitlm.report import render_split
     from nitlm.writer import check_format, write_series
-    from nitlm_cli.summary import print_export
+    from nitlm_cli.summary import print_calendar, print_export
 
     with naming("--out"):
         check_target(out, SPLIT, file, weather)
@@ -62,7 +63,13 @@ def disaggregate(
         o.read_options(context.params),
         weather,
         o.read_options({"column": weather_column, "dates": dates}),
-        {"timezone": timezone, "area_m2": area, "country": country, "kind": kind},
+        {
+            "timezone": timezone,
+            "area_m2": area,
+            "country": country,
+            "weekend": o.listed(weekend),
+            "kind": kind,
+        },
     )
     split = done.split
     with replacing(report, REPORT) as draft:
@@ -70,6 +77,7 @@ def disaggregate(
         warnings = [caveat.sentence for caveat in split.caveats]
         write_series(split.table.assign(note=split.notes), out, warnings)
     print_export(done.export, done.details.timezone)
+    print_calendar(done.details.country)
     _print_split(done)
     print(f"Written: {out}\nReport: {report}", flush=True)
     if split.refusal:

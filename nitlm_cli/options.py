@@ -19,7 +19,10 @@ TrainDays = Annotated[int | None, Option(help="Labelled days to train on; 56 if 
 
 Timezone = Annotated[str | None, Option(help="The site's, such as Europe/Vienna.")]
 Area = Annotated[float | None, Option(metavar="M2", help="The floor area that the meter serves.")]
-Country = Annotated[str | None, Option(metavar="CC", help="For public holidays, such as AT.")]
+Country = Annotated[str | None, Option(metavar="CC", help="For days off, such as AT or GB-ENG.")]
+Weekend = Annotated[
+    list[str] | None, Option(metavar="DAY", help="Its own, such as sat; repeatable.")
+]
 Kind = Annotated[str | None, Option(help="cooling or electricity, where a site has both meters.")]
 
 Columns = Annotated[

@@ -49,7 +49,7 @@ def show(
     from nitlm.store import flags, periods, sites
     from nitlm.store.database import reading
     from nitlm_cli.model import print_models
-    from nitlm_cli.summary import local, print_flags, print_gaps, print_periods
+    from nitlm_cli.summary import local, print_calendar, print_flags, print_gaps, print_periods
     from nitlm_cli.tables import print_table
 
     with reading() as connection:
@@ -59,6 +59,7 @@ def show(
     zone = stored.details.timezone
     details = stored.details.model_dump(mode="json")
     print(f"{site}: " + "; ".join(f"{key} {value}" for key, value in details.items() if value))
+    print_calendar(stored.details.country, stored.calendar_note)
     print_table(
         ["series", "from", "to", "coverage %"],
         [
@@ -92,6 +93,7 @@ def edit(
     kind: o.Kind = None,
     closure: Days = None,
     workday: Days = None,
+    weekend: o.Weekend = None,
     person_w: Annotated[float | None, Option(help="Heat from each person counted, W.")] = None,
     drop_series: Annotated[list[str] | None, Option(help="Delete this series' readings.")] = None,
 ) -> None:
@@ -105,6 +107,7 @@ def edit(
     details: dict[str, object] = {
         "area_m2": area,
         "country": country,
+        "weekend": [] if weekend == ["none"] else o.listed(weekend),
         "kind": kind,
         "person_w": person_w,
     }

@@ -6,6 +6,7 @@ import pandas as pd
 
 from nitlm import quality
 from nitlm.measured.importing import Imported
+from nitlm.public_holidays import subdivision_advice
 from nitlm.reader.read import Export
 from nitlm.series import quantity
 from nitlm_cli.tables import print_table
@@ -135,6 +136,11 @@ def print_flags(flags: pd.DataFrame, timezone: str) -> None:
             print_table(["flag", "kind", "series", "first hour", "last hour", ""], rows)
 
 
+def print_calendar(country: str | None, note: str | None = None) -> None:
+    for sentence in filter(None, (note, subdivision_advice(country, pd.Timestamp.now().year))):
+        print(sentence)
+
+
 def print_stale(weeks: int) -> None:
     if weeks:
         print(f"Scored weeks that read the changed hours: {weeks}. `nitlm backtest` redoes them.")
@@ -156,6 +162,7 @@ def print_import(imported: Imported) -> None:
     if not (added.any() or periods or imported.replacements):
         print(f"{imported.site}: nothing changed; it already has these readings.")
     print_stale(imported.stale_weeks)
+    print_calendar(imported.details.country)
     if not imported.has_meter:
         from_parts = ", or repeat this with --total-from-parts" * bool(len(imported.added))
         print(f"The site has no hourly meter yet. Import one{from_parts}.")

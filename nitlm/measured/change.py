@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from nitlm.errors import InputError
 from nitlm.models import PRETRAINED_MODELS
-from nitlm.store import results, sites, tables
+from nitlm.store import calendars, results, sites, tables
 from nitlm.store.database import writing
 from nitlm.store.sites import StoredSite
 from nitlm.study.experiment import MEASURED
@@ -73,6 +73,7 @@ def changing(
         change = Change(connection, stored, details, dict(stored.layouts))
         yield change
 
+        calendars.remember(connection, change.details.country)
         columns = sites.described(change.details)
         sites.update(connection, stored.id, layouts=change.layouts, **columns)
         changed = None if before is None else differing_hours(before, _hours(connection, name))

@@ -127,7 +127,9 @@ def disaggregate(
         raise InputError(f"{export.name}: {error}") from None
     table[total] = new[total].to_numpy()
     found += caveats.of_verdicts(model.get("verdicts", ()), table.index)
-    split = Split(name or Path(export.name).name, kind, splitter.model, table, about.area_m2, found)
+    found += caveats.of_unfit(model.get("unfit"), table.index)
+    title = name or Path(export.name).name
+    split = Split(title, kind, splitter.model, table, about.area_m2, found, site.weekends)
     within = [f for f in suspects if f.last >= new.index[0] and f.first <= new.index[-1]]
     return Disaggregated(
         export, split, about, model, within, splitter.context_read(site, new.index)

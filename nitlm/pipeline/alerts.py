@@ -9,7 +9,7 @@ from nitlm.protocols import WEEK
 from nitlm.results.frames import view
 from nitlm.site import Site
 from nitlm.store import alerts as stored_alerts
-from nitlm.store import flags, live_models, sites
+from nitlm.store import calendar_changes, flags, live_models, sites
 from nitlm.store.database import reading, writing
 from nitlm.store.sites import StoredSite
 
@@ -30,6 +30,7 @@ def raise_alerts(
     messages = {kind: found.get(kind) for kind in KINDS} | {"model replaced": replacement}
     with writing() as connection:
         sites.get(connection, stored.name, lock=True)
+        messages["calendar changed"] = calendar_changes.take_note(connection, stored.id)
         stored_alerts.replace(connection, run_id, stored.id, messages)
     return messages
 

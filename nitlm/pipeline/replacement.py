@@ -28,7 +28,7 @@ def replace_if_unfit(
         live = live_models.live(connection, stored.id)
     try:
         loaded = model_file.loads(live["content"])
-        fault = loaded.conversion
+        fault = loaded.conversion or live["unfit"]
         if loaded.kind != site.kind:
             fault = f"it splits {loaded.kind}, and the site's meter is now {site.kind}"
     except ModelError as error:

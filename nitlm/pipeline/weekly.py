@@ -180,8 +180,9 @@ class _Weeks:
             with reading() as connection:
                 row = live_models.load(connection, model_id)
             served = model_file.loads(row.content)
-            if served.conversion or served.kind != self.site.kind:
-                raise ModelError(served.conversion or f"it splits {served.kind}")
+            fault = served.conversion or row.unfit
+            if fault or served.kind != self.site.kind:
+                raise ModelError(fault or f"it splits {served.kind}")
             first, last = (
                 pd.Timestamp(time, tz="UTC") for time in (row.train_first_utc, row.train_last_utc)
             )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from nitlm.calendars import Calendar
 from nitlm.report import figures
 from nitlm.report.answer import estimated_shares, mwh
 from nitlm.report.figures import Figure
@@ -48,12 +49,12 @@ def split_page(split: Split) -> SplitPage:
     )
     if split.kind == "cooling":
         parts[REMAINDER] = total_kw - parts.sum(axis="columns")
-    times = pd.DatetimeIndex(parts.index).tz_localize(None)
-    weekdays = times.day_of_week < 5
+    times = pd.DatetimeIndex(parts.index)
+    weekdays = ~Calendar(weekends=split.weekends).hours(times, str(times.tz))["day_off"].to_numpy()
     overview = [
         ("Each month", figures.monthly_energy(*by_month(parts))),
         (
-            "A mean day, Monday to Friday",
+            "A mean day, without weekends",
             figures.mean_day(parts[weekdays].groupby(times.hour[weekdays]).mean()),
         ),
     ]

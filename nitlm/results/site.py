@@ -104,7 +104,9 @@ class SiteResults:
         except ModelError as error:
             sentence = f"No estimates, because {error}. `nitlm weekly` replaces it."
             found.append(Caveat(caveats.DECLINED, sentence, times))
-            return Split(self.name, self.kind, row.model, table, self.area_m2, found)
+            return Split(
+                self.name, self.kind, row.model, table, self.area_m2, found, self.site.weekends
+            )
 
         table, reasons = self._as_served(splitter.parts, table)
         if len(left := times[table["unfamiliar"].isna()]):
@@ -114,7 +116,10 @@ class SiteResults:
                 known |= {why: hours.union(known.get(why, hours)) for why, hours in new.items()}
         found += splitter.caveats(self.site, table, reasons)
         found += caveats.of_verdicts(row.verdicts, times)
-        return Split(self.name, self.kind, row.model, table, self.area_m2, found)
+        found += caveats.of_unfit(row.unfit, times)
+        return Split(
+            self.name, self.kind, row.model, table, self.area_m2, found, self.site.weekends
+        )
 
     def _as_served(self, parts: list[str], meter: pd.DataFrame) -> tuple[pd.DataFrame, Reasons]:
         """The meter's hours in the form of `Splitter.table`, with the `live` estimates stored."""

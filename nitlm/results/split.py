@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from nitlm.calendars import Weekends
 from nitlm.caveats import DECLINED, Caveat, count
 from nitlm.series import TOTALS, Kind, parts_among
 
@@ -59,6 +60,7 @@ class Split:
     table: pd.DataFrame
     area_m2: float | None
     caveats: list[Caveat]
+    weekends: Weekends = ()
 
     @property
     def parts(self) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nitlm.fingerprint import derive_seed
-from nitlm.public_holidays import public_holidays
+from nitlm.public_holidays import country_calendar
 from nitlm.series import TOTALS
 from nitlm.simulation import hvac_log
 from nitlm.simulation.job import Job
@@ -18,7 +18,6 @@ from nitlm.simulation.own_model import own_jobs
 from nitlm.simulation.period import Period
 from nitlm.simulation.tower import tower_job, tower_schedules
 from nitlm.simulation.weather import Weather
-from nitlm.site import local_calendar
 from nitlm.study.office import Floor, Office
 from nitlm.study.own_model import OwnModel
 from nitlm.study.schema import SitePlan
@@ -38,8 +37,8 @@ def period_of(site: SitePlan, year: int) -> Period:
 
 
 def calendar_of(site: SitePlan, year: int) -> pd.DataFrame:
-    holidays = public_holidays(site.place.country, range(year - 1, year + 2))
-    return local_calendar(period_of(site, year).utc, site.place.timezone, holidays)
+    calendar = country_calendar(site.place.country, range(year - 1, year + 2))
+    return calendar.hours(period_of(site, year).utc, site.place.timezone)
 
 
 def plan_jobs(sites: list[SitePlan], year: int, inputs: Inputs, seed: int) -> list[Job]:

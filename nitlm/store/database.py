@@ -1,6 +1,7 @@
-"""Connecting to the store, and bringing its schema up to date."""
+"""Connecting to the store, and bringing its schema and its calendars up to date."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -84,7 +85,29 @@ def _engine(url: URL) -> Engine:
 
         with _connected(engine, writes=True) as connection:
             upgrade(connection, VERSION_TABLE)
+    _update_calendars(engine)
     return engine
+
+
+def _update_calendars(engine: Engine) -> None:
+    """Follow an upgrade of the `holidays` package, and name the sites whose days off it changed."""
+    from nitlm.store import calendars
+
+    with _connected(engine) as connection:
+        if not (_may_write(connection) and calendars.outdated(connection)):
+            return
+    from nitlm.store.calendar_changes import follow
+
+    with _connected(engine, writes=True) as connection:
+        notes = follow(connection)
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def _may_write(connection: Connection) -> bool:
+    """An analyst's role can only read, and leaves every update to the store's owner."""
+    query = text("SELECT has_table_privilege('calendar', 'UPDATE')")
+    return connection.dialect.name != "postgresql" or bool(connection.scalar(query))
 
 
 def _revision(connection: Connection) -> str | None:

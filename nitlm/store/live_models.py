@@ -93,6 +93,7 @@ def live(connection: Connection, site_id: int) -> dict[str, Any]:
     rows = read_frame(
         connection, select(tables.live_model).filter_by(site_id=site_id, is_live=True)
     )
+    rows["unfit"] = rows["unfit"].astype(object).fillna("")
     return {str(key): value for row in rows.to_dict("records") for key, value in row.items()}
 
 

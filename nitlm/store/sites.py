@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, except_, func, select, un
 from nitlm.errors import InputError, suggest
 from nitlm.fingerprint import fingerprint
 from nitlm.site import Site
-from nitlm.store import flags, results, tables
+from nitlm.store import calendars, flags, results, tables
 from nitlm.store.rows import claim, insert, read_frame, stored_time, write_frame
 from nitlm.study.experiment import MEASURED
 from nitlm.study.site_details import SiteDetails
@@ -32,6 +32,7 @@ class StoredSite:
     layouts: dict[str, dict[str, object]]
     source_ids: tuple[int, ...] | None = None
     last_utc: pd.Timestamp | None = None
+    calendar_note: str | None = None
 
     @property
     def is_measured(self) -> bool:
@@ -45,7 +46,8 @@ def find(connection: Connection, name: str, lock: bool = False) -> StoredSite | 
     if row is None:
         return None
     details = SiteDetails.model_validate(row.details)
-    return StoredSite(row.id, row.name, row.study, row.version, details, row.layouts or {})
+    about = row.id, row.name, row.study, row.version, details, row.layouts or {}
+    return StoredSite(*about, calendar_note=row.calendar_note)
 
 
 def get(connection: Connection, name: str, lock: bool = False) -> StoredSite:
@@ -66,6 +68,7 @@ def described(details: SiteDetails) -> dict[str, Any]:
 
 def create(connection: Connection, name: str, study: str, details: SiteDetails) -> StoredSite:
     """The site, locked. It is made first, with no readings, unless it exists."""
+    calendars.remember(connection, details.country)
     values = {"name": name, "study": study, "version": ""} | described(details)
     connection.execute(insert(connection, tables.site).values(values).on_conflict_do_nothing())
     return get(connection, name, lock=True)
@@ -227,6 +230,7 @@ def remove(connection: Connection, stored: StoredSite) -> None:
             if (column := table.c.get(f"{parent.name}_id")) is not None:
                 connection.execute(table.delete().where(column.in_(ids)))
         connection.execute(parent.delete().where(parent.c.id.in_(ids)))
+    calendars.forget_unused(connection)
 
 
 def _own_and_others(column: ColumnElement[int], site_id: int) -> list[ColumnElement[bool]]:

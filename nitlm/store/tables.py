@@ -142,6 +142,16 @@ site = Table(
     Column("station", Text),
     # The state of its labels when its live model was last chosen.
     Column("chosen_with", Text),
+    # How an update of its country's calendar changed it. The next weekly run makes this an alert.
+    Column("calendar_note", Text),
+)
+
+calendar = Table(
+    "calendar",
+    metadata,
+    _required("country", Text, primary_key=True),
+    _required("holidays_version", Text),
+    _required("days", JSON),
 )
 
 site_month = Table(
@@ -202,6 +212,8 @@ live_model = Table(
     Column("note", Text),
     _required("verdicts", JSON),
     _required("content", LargeBinary),
+    # Why it no longer suits its site, although its file still runs. The weekly run replaces it.
+    Column("unfit", Text),
 )
 
 served_week = Table(
@@ -384,7 +396,7 @@ run_site = Table(
     *(
         Column(column.name, column.type, nullable=column.nullable)
         for column in site.c
-        if column.name not in ("id", "name", "study", "layouts", "chosen_with")
+        if column.name not in ("id", "name", "study", "layouts", "chosen_with", "calendar_note")
     ),
     # Only a sweep has these. The latest one to reach a site decides its current results.
     Column("sweep_settings", Text),

@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from nitlm.errors import suggest
-from nitlm.public_holidays import countries
+from nitlm.public_holidays import country_code
 
 T = TypeVar("T")
 
@@ -66,6 +66,6 @@ def profile(*steps: tuple[int, float]) -> tuple[float, ...]:
 Distinct = AfterValidator(_distinct)
 Name = Annotated[str, Field(min_length=1, max_length=80), AfterValidator(_printable)]
 TimeZone = Annotated[str, one_of("time zone", cache(available_timezones))]
-Country = Annotated[str, one_of("country code", cache(countries))]
+Country = Annotated[str, BeforeValidator(country_code)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Profile = Annotated[tuple[Fraction, ...], Field(min_length=24, max_length=24)]

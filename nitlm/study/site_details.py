@@ -7,12 +7,13 @@ from typing import Annotated
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from nitlm.calendars import DAY_NAMES, Calendar
 from nitlm.errors import InputError
-from nitlm.public_holidays import public_holidays
+from nitlm.public_holidays import country_calendar
 from nitlm.quality import Flag, without
 from nitlm.series import PERSON_W, TOTALS, Kind
 from nitlm.site import Site
-from nitlm.study.fields import Country, Settings, TimeZone
+from nitlm.study.fields import Country, Settings, TimeZone, one_of
 
 
 def _days(text: str) -> list[date]:
@@ -30,32 +31,48 @@ def _days(text: str) -> list[date]:
 
 
 Days = Annotated[str, BeforeValidator(str), AfterValidator(lambda text: _days(text) and text)]
+DayName = Annotated[str, one_of("day of the week", lambda: DAY_NAMES)]
 
 
 class SiteDetails(Settings):
     timezone: TimeZone = Field(description="Such as `Europe/Vienna`. It cannot be changed later.")
-    country: Country | None = Field(None, description="Its public holidays are days off.")
+    country: Country | None = Field(
+        None,
+        description="Such as `AT` or `GB-ENG`. It gives holidays, weekend and make-up workdays.",
+    )
     area_m2: float | None = Field(
         None, gt=0, le=1e8, description="The floor area that the meter serves."
     )
     kind: Kind | None = Field(None, description="Which meter to split, where it has both.")
     closures: tuple[Days, ...] = Field((), description="More days off: `DATE` or `DATE..DATE`.")
     workdays: tuple[Days, ...] = Field((), description="Weekend days and holidays that are worked.")
+    weekend: tuple[DayName, ...] = Field(
+        (), max_length=6, description='If it is not that of its country, such as `["fri", "sat"]`.'
+    )
     person_w: float = Field(PERSON_W, ge=70, le=1000, description="Heat from each person counted.")
 
-    def site(self, readings: pd.DataFrame, flags: Sequence[Flag] = ()) -> Site:
-        """The site as models see it: readings that the flags leave out are missing."""
-        years = (
-            range(readings.index[0].year - 1, readings.index[-1].year + 2) if len(readings) else ()
-        )
+    def calendar(self, of_country: Calendar) -> Calendar:
+        """The country's calendar, overruled by the site's own days and weekend."""
         closed, worked = (
             frozenset(day for text in listed for day in _days(text))
             for listed in (self.closures, self.workdays)
         )
-        holidays = public_holidays(self.country, years) | closed
+        weekends = of_country.weekends
+        if self.weekend:
+            weekends = ((date.min, tuple(map(DAY_NAMES.index, self.weekend))),)
+        return Calendar(
+            of_country.holidays | closed, (of_country.workdays - closed) | worked, weekends
+        )
+
+    def site(self, readings: pd.DataFrame, flags: Sequence[Flag] = ()) -> Site:
+        """The site as models see it: readings that the flags leave out are missing."""
+        years = range(0)
+        if len(readings):
+            years = range(readings.index[0].year - 1, readings.index[-1].year + 2)
+        days = self.calendar(country_calendar(self.country, years))
         kind = self.kind or kind_of(readings) or "electricity"
-        about = self.timezone, holidays, worked, self.person_w, self.area_m2
-        return Site(kind, without(readings, flags), *about, tuple(flags))
+        about = self.timezone, days.holidays, days.workdays, self.person_w, self.area_m2
+        return Site(kind, without(readings, flags), *about, tuple(flags), days.weekends)
 
 
 def kind_of(readings: pd.DataFrame) -> Kind | None:

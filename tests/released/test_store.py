@@ -15,6 +15,7 @@ from nitlm.pipeline.report import remove_site
 from nitlm.report import render
 from nitlm.results import Results, view
 from nitlm.store.database import database_url
+from tests.support.command import nitlm
 from tests.support.exports import building, run_weekly, saved
 from tests.support.faults import page_at
 from tests.support.studies import rows, value
@@ -157,3 +158,23 @@ def test_what_it_should_not_have_stored_stops_counting(released_store):
     run_weekly("hq")
     newest = view("live_models", site="hq").query("is_live")["train_last_utc"].item()
     assert newest == TABLE.index[-1]
+
+
+def test_a_site_whose_weekend_was_wrong_says_so_and_no_other_changes(released_store, capsys):
+    scores = "SELECT site, protocol, model, part, week_start FROM weekly_scores"
+    with before_the_upgrade() as execute:
+        before = [tuple(row) for row in execute(scores)]
+        for name in ("hq", "small/B-2F"):
+            own = f"WHERE name = '{name}'"
+            details = json.loads(execute(f"SELECT CAST(details AS text) FROM site {own}").scalar())
+            moved = json.dumps(details | {"country": "IL"}).replace(":", r"\:")
+            execute(f"UPDATE site SET country = 'IL', details = '{moved}' {own}")
+    kept = [row for row in before if row[0] not in ("hq", "small/B-2F") or row[1] == "live"]
+    assert 0 < len(kept) < len(before)
+    assert as_text(rows(scores)) == as_text(kept)
+    notes = dict(line.split(": ", 1) for line in capsys.readouterr().err.splitlines())
+    assert set(notes) == {"hq", "small/B-2F"}
+    assert "workday and day off: 10." in notes["hq"]  # Five Fridays and five Sundays.
+    assert "`nitlm sweep`" in notes["small/B-2F"]
+    assert notes["hq"] in nitlm("site", "show", "hq").stdout
+    assert {"calendar changed", "model replaced"} <= set(run_weekly("hq"))
