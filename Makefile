@@ -19,6 +19,7 @@ test: $(READY)
 
 test-service: $(READY)
 	$(BIN)/pytest -m "slow or not slow" tests/service
+	$(BIN)/pytest -m slow tests/simulation
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -29,6 +30,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.meters
+	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.queries
 	$(BIN)/python -m benchmarks.sweeps
 	$(BIN)/python -m benchmarks.training

@@ -54,7 +54,7 @@ def gaps(readings: pd.DataFrame) -> list[Flag]:
 
 
 def suspects(readings: pd.DataFrame, timezone: str) -> list[Flag]:
-    """Each fault and each level shift; see `docs/importing.md`."""
+    """Each fault and each level shift; see `docs/flags.md`."""
     readings = readings.asfreq("h")
     weeks, faults = _Weeks(readings.index, timezone), list[Flag]()
     stray = _stray(readings.notna().any(axis="columns"), weeks)

@@ -103,7 +103,7 @@ class Gatherer:
         self, name: str, timezone: str, options: ReadOptions, lone: str | None
     ) -> pd.DataFrame:
         table = read_table(self.folder / Path(name).expanduser(), options.sheet, options.encoding)
-        return read_export(table, timezone, options, lone).readings
+        return read_export(table, timezone, options, lone).hourly
 
     def _weather(self, name: str, place: Place, period: Period) -> Weather:
         first, last = (
