@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and never over one that nitlm did not write."""
 
 import csv
+import os
 import re
 import tempfile
 import zipfile
@@ -15,13 +16,22 @@ from nitlm.series import quantity
 from nitlm.store.database import database_url
 
 _HEAD_BYTES = 2**20
+# The labels of nitlm's own warnings, but for those that name a series or a flag that is left out.
+_LABELS = (
+    *("declined", "unfamiliar", "check the unit", "level shift", "no reading", "no area"),
+    *("model converted", "model out of date"),
+)
 
 
 class Form(NamedTuple):
-    """A kind of file that nitlm writes. Its content tells whether a file is of this kind."""
+    """A kind of file that nitlm writes.
+
+    Its content tells whether a file is of this kind, and whether a user has written in it since.
+    """
 
     name: str
     is_ours: Callable[[Path], bool]
+    is_annotated: Callable[[Path], bool] = lambda _: False
 
 
 def _head(path: Path) -> bytes:
@@ -57,7 +67,7 @@ def _split_headers(path: Path) -> list[str]:
                 )
             )
         return next(csv.reader(head.decode(errors="replace").splitlines()[:1]))
-    except (pa.ArrowException, CalamineError, zipfile.BadZipFile, csv.Error, LookupError):
+    except (pa.ArrowException, CalamineError, zipfile.BadZipFile, csv.Error, LookupError, OSError):
         return []
 
 
@@ -68,8 +78,30 @@ def _is_split(path: Path) -> bool:
     return headers[:1] + headers[-1:] == ["time", "unfamiliar"] and all(map(quantity, series))
 
 
+def _has_other_notes(path: Path) -> bool:
+    """Whether a split's `note` column holds any text but the labels of nitlm's own warnings."""
+    import pandas as pd
+
+    from nitlm.caveats import FLAGGED
+
+    # A workbook that a user has saved is not ours in the first place.
+    if _head(path).startswith(b"PK") or "note" not in _split_headers(path):
+        return False
+    try:
+        if _head(path).startswith(b"PAR1"):
+            notes = pd.read_parquet(path, columns=["note"])["note"]
+        else:
+            notes = pd.read_csv(path, usecols=["note"], dtype=str, keep_default_na=False)["note"]
+    except ValueError:
+        return True
+    labels = {label for note in notes.dropna().unique() for label in str(note).split("; ")}
+    labels -= {"", *_LABELS, *(f"left out: {kind}" for kind in FLAGGED)}
+    about_series = (re.fullmatch(r"no (\w+)|(\w+) unreliable", label) for label in labels)
+    return not all(match and quantity(match[1] or match[2]) for match in about_series)
+
+
 REPORT = Form("report", _is_report)
-SPLIT = Form("split", _is_split)
+SPLIT = Form("split", _is_split, _has_other_notes)
 WEIGHTS = Form("file of weights", lambda path: b'"widening":{"dtype"' in _head(path))
 NEW = Form("file", lambda _: False)
 
@@ -79,9 +111,8 @@ def check_target(path: Path, form: Form, *inputs: Path | None) -> None:
 
     `inputs` are files that the same command reads or writes.
     """
-    target = path.resolve()
-    if target.is_dir() or not target.parent.is_dir():
-        cause = "it is a folder" if target.is_dir() else f"there is no folder {path.parent}"
+    target = _resolved(path)
+    if cause := _obstacle(path):
         raise InputError(f"{path} cannot be written: {cause}")
     if any(_is_same(target, file) for file in _store_files()):
         raise InputError(f"{path} is nitlm's store, which would be lost; choose another name")
@@ -89,8 +120,8 @@ def check_target(path: Path, form: Form, *inputs: Path | None) -> None:
         raise InputError(f"{path} is also an input or an output, which would be lost")
     if not _is_free(target, form):
         raise InputError(
-            f"{path} exists, and is not a {form.name} that nitlm wrote, so it would be lost; "
-            "choose another name, or move that file"
+            f"{path} exists, and is not a {form.name} that nitlm wrote, or has been edited, so it "
+            "would be lost; choose another name, or move that file"
         )
 
 
@@ -117,12 +148,36 @@ def replacing(path: Path, form: Form) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
+def _resolved(path: Path) -> Path:
+    """Unlike `Path.resolve`, this leaves a loop of links as it is."""
+    return Path(os.path.realpath(path))
+
+
+def _obstacle(path: Path) -> str | None:
+    """Why no file can be written at this path."""
+    target = _resolved(path)
+    try:
+        if target.is_symlink():
+            return "it is a link that leads back to itself"
+        if target.is_dir():
+            return "it is a folder"
+        return None if target.parent.is_dir() else f"there is no folder {path.parent}"
+    except OSError as error:
+        return error.strerror
+
+
 def _is_free(path: Path, form: Form) -> bool:
-    return not path.exists() or (path.is_file() and (not path.stat().st_size or form.is_ours(path)))
+    if not os.path.exists(path):  # noqa: PTH110  `Path.exists` raises on a name that is too long.
+        return True
+    try:
+        is_empty = not path.stat().st_size
+        return path.is_file() and (is_empty or (form.is_ours(path) and not form.is_annotated(path)))
+    except OSError:  # What cannot be read may be anyone's.
+        return False
 
 
 def _is_same(one: Path, other: Path) -> bool:
-    return one.samefile(other) if one.exists() and other.exists() else one == other.resolve()
+    return one.samefile(other) if one.exists() and other.exists() else one == _resolved(other)
 
 
 def _store_files() -> list[Path]:

@@ -1,13 +1,16 @@
 """No command destroys a file that nitlm did not write, or its own store."""
 
 import os
+import re
 import shutil
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from deployments.access import write_private
+from nitlm import caveats
 from nitlm.errors import InputError
 from nitlm.output import REPORT, SPLIT, check_target, replacing
 from nitlm.pipeline.pretrain import weights_folder
@@ -20,6 +23,7 @@ from tests.support.faults import FILES, ZONE, live_site
 from tests.support.studies import value
 
 SPLIT_TABLE = building(2).assign(hvac_kw_low=0, unfamiliar=0, note="")
+CORRUPT = b"PAR1" + b"\xff" * 20 + b"\x10\0\0\0PAR1"
 PORTFOLIO = f"""
 timezone = "{ZONE}"
 sites = [{{ name = "s" }}]
@@ -69,11 +73,47 @@ def test_a_split_replaces_only_a_split(tmp_path, suffix):
         write_series(table, path, ["A warning."])
     with pytest.raises(InputError, match="not a split that nitlm wrote"):
         write_series(SPLIT_TABLE, path)
-    for content in (b"time,electricity_kw\n", b"PK\x03\x04", b"PAR1", b"\n", b"\0\xff"):
+    for content in (b"time,electricity_kw\n", b"PK\x03\x04", b"PAR1", CORRUPT, b"\n", b"\0\xff"):
         path.write_bytes(content)
         with pytest.raises(InputError, match="not a split that nitlm wrote"):
             write_series(SPLIT_TABLE, path)
         assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("mine", ["chiller serviced", "no area; ask Ann", "no heating", "NA"])
+def test_a_split_with_a_users_own_note_is_theirs(tmp_path, suffix, mine):
+    path = tmp_path / f"mine{suffix}"
+    ours = "left out: stuck; no area; no outdoor_c; hvac_kw unreliable; declined"
+    for note in (ours, "", [ours] * 47 + [mine]):
+        write_series(SPLIT_TABLE.assign(note=note), path)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="or has been edited"):
+        write_series(SPLIT_TABLE, path)
+    assert path.read_bytes() == before
+    assert SPLIT.is_ours(path)  # An inbox still knows that it holds estimates.
+
+
+def test_every_warning_of_ours_leaves_a_split_ours(tmp_path):
+    source = "".join(file.read_text() for file in Path(caveats.__file__).parent.rglob("*.py"))
+    labels = re.findall(r'Caveat\(\s*"([^"]+)"', source)
+    assert "no area" in labels
+    write_series(SPLIT_TABLE.assign(note="; ".join(labels)), tmp_path / "parts.csv")
+    assert not SPLIT.is_annotated(tmp_path / "parts.csv")
+
+
+def test_a_name_that_leads_nowhere_is_refused(tmp_path):
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    for name, cause in (
+        ("loop.csv", "it is a link that leads back to itself"),
+        ("loop.csv/parts.csv", "there is no folder"),
+        ("x" * 300, "File name too long"),
+    ):
+        with pytest.raises(InputError, match=f"cannot be written: {cause}"):
+            check_target(tmp_path / name, SPLIT)
+    write_series(SPLIT_TABLE, tmp_path / "parts.csv")
+    with pytest.raises(InputError, match="also an input"):
+        check_target(tmp_path / "parts.csv", SPLIT, tmp_path / "loop.csv", tmp_path / "parts.csv")
 
 
 def test_a_workbook_that_a_user_has_saved_again_is_theirs(tmp_path):
