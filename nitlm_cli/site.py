@@ -155,8 +155,8 @@ def remove(site: Site, yes: Annotated[bool, Option("--yes", help="Go ahead.")] =
 
     if not yes:
         raise InputError(f"this deletes all that is stored of {site}, for good; add --yes")
-    remove_site(site)
-    print(f"Removed {site}.")
+    notices = remove_site(site)
+    print(f"Removed {site}.", *notices, sep="\n")
 
 
 def _done(message: str, stale_weeks: int) -> None:

@@ -4,16 +4,18 @@ import gzip
 import re
 from pathlib import Path
 from secrets import token_urlsafe
+from typing import Any
 
 from nitlm.fingerprint import fingerprint
 from nitlm.home import home
 from nitlm.output import REPORT, replacing
-from nitlm.pipeline.runs import versions
+from nitlm.pipeline.runs import load_run, versions
 from nitlm.report import render
 from nitlm.results import Results
 from nitlm.store import reports, run_records, sites
 from nitlm.store.database import reading, writing
 from nitlm.study.experiment import MEASURED
+from nitlm.study.schema import Study
 
 
 def publish_report(run_id: int) -> str | None:
@@ -31,31 +33,41 @@ def publish_report(run_id: int) -> str | None:
         versions(),
         run_id if MEASURED in set(results.sites["study"]) else None,
     )
+    experiment = load_run(run_id)
+    study = experiment.name if isinstance(experiment, Study) else MEASURED
+    failed = dict.fromkeys(results.failures["site"], "")
     with writing() as connection:
         if found := reports.find(connection, recipe=recipe):
             token = str(found.token)
         else:
-            study, token = results.runs["study"][run_id], token_urlsafe()
-            reports.add(connection, token=token, study=study, run_id=run_id, recipe=recipe)
-    stored_report(token)
-    return token
+            token, shown = token_urlsafe(), failed | run_records.site_states(connection, run_id)
+            reports.add(
+                connection, token=token, study=study, run_id=run_id, recipe=recipe, sites=shown
+            )
+    return token if stored_report(token) else None
 
 
 def stored_report(token: str) -> bytes | None:
-    """A report's gzipped HTML. One that was emptied is made again from what is left of its run."""
+    """A report's gzipped HTML. One that was emptied is drawn again from what is left of its run.
+
+    If its sites' readings or flags have changed since the run, it would show more than the run
+    did, so it is withdrawn instead.
+    """
     while True:
         with reading() as connection:
             row = reports.find(connection, token=token)
-            if row is None or row.gzipped is not None or row.run_id is None:
+            if row is None or row.gzipped is not None:
                 return None if row is None else row.gzipped
-            shown = run_records.site_names(connection, row.run_id)
-        results = Results.of_run(row.run_id)
-        if results.sites.empty:
+            states = run_records.site_states(connection, row.run_id) if row.run_id else {}
+        is_unchanged = states and states.items() <= row.sites.items()
+        if not is_unchanged or (results := Results.of_run(row.run_id)).sites.empty:
+            with writing() as connection:
+                reports.delete(connection, token)
             return None
         gzipped = gzip.compress(render(results).encode(), compresslevel=3)
         with writing() as connection:
-            # A site may have been removed while the report was being drawn.
-            if run_records.site_names(connection, row.run_id, lock=True) == shown:
+            # A site may have been changed or removed while the report was being drawn.
+            if run_records.site_states(connection, row.run_id) == states:
                 reports.fill(connection, token, gzipped)
 
 
@@ -83,21 +95,44 @@ def save_report(run_id: int) -> Path | None:
     return path
 
 
-def remove_site(name: str) -> None:
-    """Delete a site, and take it out of every stored report and of the files of those."""
+def remove_site(name: str) -> list[str]:
+    """Delete a site, and take it out of every stored report and of the files of those.
+
+    Return a sentence for each link that had to be withdrawn, and each file that was deleted.
+    """
     with writing() as connection:
         stored = sites.get(connection, name, lock=True)
-        emptied = reports.empty_those_of(connection, stored.id)
+        emptied = reports.empty_those_of(connection, name)
         sites.remove(connection, stored)
-        studies = {stored.study, *(row.study for row in emptied)}
-        latest = {study: reports.find(connection, study=study) for study in studies}
+        latest = reports.find(connection, study=stored.study)
     files = {report_path(row.study, row.run_id): row.token for row in emptied}
-    files |= {report_path(study): row and row.token for study, row in latest.items()}
+    files[report_path(stored.study)] = latest and latest.token
+    files = {
+        path: token for path, token in files.items() if path.is_file() and REPORT.is_ours(path)
+    }
+    for path in files:
+        path.unlink()
+    notices = [_withdrawal(row, name) for row in emptied if not stored_report(row.token)]
     for path, token in files.items():
-        if path.is_file() and REPORT.is_ours(path):
-            path.unlink()
-            if token:
-                _write(token, path)
+        if token:
+            _write(token, path)
+    deleted = [path for path in files if not path.exists()]
+    return notices + [
+        f"Deleted {path}, which could not be made without {name}." for path in deleted
+    ]
+
+
+def _withdrawal(row: Any, name: str) -> str:
+    """Say which link was withdrawn, and why."""
+    which, cause = f"run {row.run_id}", "its other sites have changed since, or have no results"
+    if row.run_id is None:
+        which, cause = f"the study {row.study}", "an earlier version of nitlm made it"
+    if set(row.sites) == {name}:
+        return f"Withdrew the link to the report of {which}, which showed only {name}."
+    return (
+        f"Withdrew the link to the report of {which}. It cannot be drawn again without {name}, "
+        f"because {cause}. `nitlm report` writes a report of the present results."
+    )
 
 
 def _write(token: str, *paths: Path) -> None:

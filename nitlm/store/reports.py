@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, union
+from sqlalchemy import Connection, Row, func, select
 
 from nitlm.store import tables
 
@@ -23,14 +23,16 @@ def fill(connection: Connection, token: str, gzipped: bytes) -> None:
     connection.execute(tables.report.update().filter_by(token=token).values(gzipped=gzipped))
 
 
-def empty_those_of(connection: Connection, site_id: int) -> list[Row[*tuple[Any, ...]]]:
-    """Empty every report that may show the site. Return the token, study and run of each."""
-    site = connection.execute(select(tables.site).filter_by(id=site_id)).one()
-    runs = union(
-        select(tables.run_site.c.run_id).filter_by(site_id=site_id),
-        select(tables.failure.c.run_id).filter_by(site=site.name),
-    )
-    # A report with no run does not say which sites it shows; a backtest's may show any.
-    unknown = report.run_id.is_(None) & report.study.in_([site.study, "measured"])
-    emptied = tables.report.update().where(report.run_id.in_(runs) | unknown).values(gzipped=None)
-    return list(connection.execute(emptied.returning(report.token, report.study, report.run_id)))
+def delete(connection: Connection, token: str) -> None:
+    connection.execute(tables.report.delete().filter_by(token=token))
+
+
+def empty_those_of(connection: Connection, site: str) -> list[Row[*tuple[Any, ...]]]:
+    """Empty every report that shows the site. Return the token, study and run of each."""
+    query = select(report.token, report.study, report.run_id, report.sites).order_by(report.token)
+    rows = [row for row in connection.execute(query.with_for_update()) if site in row.sites]
+    for row in rows:
+        others = {name: state for name, state in row.sites.items() if name != site}
+        emptied = tables.report.update().filter_by(token=row.token)
+        connection.execute(emptied.values(gzipped=None, sites=others))
+    return rows

@@ -7,9 +7,11 @@ import pandas as pd
 from sqlalchemy import Connection, Integer, literal, or_, select
 
 from nitlm.errors import InputError
-from nitlm.store import results, sites, tables
+from nitlm.fingerprint import fingerprint
+from nitlm.store import flags, results, sites, tables
 from nitlm.store.rows import insert
 from nitlm.store.sites import StoredSite
+from nitlm.study.experiment import MEASURED
 from nitlm.study.site_details import SiteDetails
 
 own, site = tables.run_site.c, tables.site.c
@@ -103,10 +105,31 @@ def record_current(connection: Connection, run_id: int, name: str) -> None:
     )
 
 
-def site_names(connection: Connection, run_id: int, lock: bool = False) -> set[str]:
-    """The sites that the run has recorded. `lock` holds off their removal until the commit."""
-    query = select(site.name).where(site.id.in_(select(own.site_id).filter_by(run_id=run_id)))
-    return set(connection.scalars(query.with_for_update(read=True) if lock else query))
+def site_states(connection: Connection, run_id: int) -> dict[str, str]:
+    """For each site that the run has recorded, a hash of what may change in its report.
+
+    That is an imported site's readings and flags up to the run's last hour, and the verdicts on its
+    live model. The sites are held as they are until the commit.
+    """
+    recorded = site.id.in_(select(own.site_id).filter_by(run_id=run_id))
+    query = select(site.name, site.study).where(recorded).order_by(site.id)
+    return {
+        name: _state(connection, run_id, name) if study == MEASURED else ""
+        for name, study in connection.execute(query.with_for_update(read=True)).all()
+    }
+
+
+def _state(connection: Connection, run_id: int, name: str) -> str:
+    stored = site_of(connection, run_id, name)
+    if stored.last_utc is None:
+        return ""
+    readings = sites.load_readings(connection, stored).dropna(axis="columns", how="all")
+    flagged = flags.listed(connection, stored.id)
+    flagged = flagged[flagged["first_utc"] <= stored.last_utc] if len(flagged) else flagged
+    hours = pd.util.hash_pandas_object(readings).to_numpy().tobytes()
+    model_id = live_model_id(connection, run_id, stored.id)
+    verdicts = connection.scalar(select(tables.live_model.c.verdicts).filter_by(id=model_id))
+    return fingerprint(list(readings), hours, flagged.to_csv(index=False), verdicts)
 
 
 def live_model_id(connection: Connection, run_id: int | None, site_id: int) -> int | None:

@@ -100,6 +100,8 @@ report = Table(
     # It is emptied when one of its sites is removed, and then made again from its run.
     Column("gzipped", LargeBinary),
     Column("recipe", Text),
+    # The sites that it shows, each with a hash of its readings and flags when the run ended.
+    _required("sites", JSON, server_default="{}"),
 )
 
 run_file = Table(
@@ -176,7 +178,7 @@ upload = Table(
     _required("replaced", Integer),
     # When the user brought the file, in seconds since 1970. The latest file decides an hour.
     _required("arrived_s", Double, server_default="0"),
-    # Series, first hour and last hour of each stretch that it read. Null stands for all hours.
+    # Series, first hour and last hour of each stretch that it read. Null if they are unknown.
     Column("covers", JSON(none_as_null=True)),
     Column("modified_ns", BigInteger),
     # The hours at its ends that it read only in part, for the next file to complete.

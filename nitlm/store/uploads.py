@@ -35,13 +35,18 @@ def read_later(
     """For each hour and series of `like`, whether a file that arrived after this time read it.
 
     Files that arrived at the `withdrawn` times do not count.
+
+    The hours of an upload from before revision 0004 are unknown. It counts as having read all of
+    them against an inbox file that is only being read again, and none against one that is new.
     """
+    file = select(tables.inbox_file).filter_by(site_id=site_id, arrived_s=arrived_s, is_done=True)
+    is_repeat = connection.scalar(select(file.exists()))
+    unknown: list[Any] = [[series, -np.inf, np.inf] for series in like.columns if is_repeat]
     marks = {series: np.zeros(len(like), bool) for series in like.columns}
     seconds = like.index.to_numpy("datetime64[s]").astype(float)
     query = select(upload.covers).where(upload.site_id == site_id, upload.arrived_s > arrived_s)
     for covers in connection.scalars(query.where(upload.arrived_s.not_in(withdrawn))):
-        everything: list[Any] = [[series, -np.inf, np.inf] for series in marks]
-        for series, first_s, last_s in everything if covers is None else covers:
+        for series, first_s, last_s in unknown if covers is None else covers:
             if series in marks:
                 hours = slice(seconds.searchsorted(first_s), seconds.searchsorted(last_s, "right"))
                 marks[series][hours] = True

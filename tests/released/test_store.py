@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from contextlib import contextmanager
 
 import pandas as pd
@@ -11,8 +12,8 @@ from sqlalchemy import create_engine, text
 
 from nitlm.measured.disaggregate import disaggregate
 from nitlm.measured.importing import import_file
-from nitlm.pipeline.report import remove_site
-from nitlm.report import render
+from nitlm.pipeline.report import remove_site, report_path
+from nitlm.report import render, write_report
 from nitlm.results import Results, view
 from nitlm.store.database import database_url
 from tests.support.command import nitlm
@@ -70,13 +71,75 @@ def test_a_file_that_it_had_imported_does_not_undo_a_correction(released_store, 
     )
 
 
+def test_a_correction_that_was_waiting_is_applied(released_store, home):
+    (home / "inbox/hq").mkdir(parents=True)
+    week = building(35)[168 * 4 :]
+    imported = saved(week, home / "inbox/hq/week-5.csv")
+    os.utime(imported, (1e9, 1e9))
+    saved(week.assign(hvac_kw=0.9 * week["hvac_kw"]), home / "inbox/hq/week-5-fixed.csv")
+    with before_the_upgrade() as execute:  # Another file was imported by hand in the meantime.
+        now = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
+        execute(f"UPDATE upload SET imported_utc = '{now}' WHERE name = 'the DataFrame'")
+    alerts = run_weekly("hq")
+    assert ("readings replaced" in alerts, "file skipped" in alerts) == (True, False)
+    assert view("readings", site="hq", series="hvac_kw")["value"].sum() == pytest.approx(
+        building(35)["hvac_kw"].sum() - 0.1 * week["hvac_kw"].sum()
+    )
+
+
+def test_a_file_that_is_read_again_does_not_undo_its_correction_by_hand(released_store, home):
+    (home / "inbox/hq").mkdir(parents=True)
+    file = saved(building(35)[168 * 4 :], home / "inbox/hq/week-5.csv")
+    with before_the_upgrade() as execute:
+        now = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
+        execute(f"UPDATE upload SET imported_utc = '{now}' WHERE name = 'the DataFrame'")
+        execute("UPDATE reading SET value = 50 WHERE series = 'hvac_kw'")
+    for modified_s in (1e9, 1.1e9):
+        os.utime(file, (modified_s, modified_s))
+        alerts = run_weekly("hq")
+    assert "kept what a later file gave" in alerts["file skipped"]
+    assert set(view("readings", site="hq", series="hvac_kw")["value"]) == {50}
+
+
 def test_a_link_that_several_sites_shared_is_withdrawn(released_store):
     links = released_store["links"]
     assert links["hq"] == links["campaign"]
     assert page_at(links["hq"]) is None
     assert "small/B-2F" in page_at(links["small"])
-    remove_site("small/B-2F")
+    report_path("small").parent.mkdir(parents=True)
+    write_report(Results.load("small"), report_path("small"))
+    assert remove_site("small/B-2F") == [
+        "Withdrew the link to the report of the study small, which showed only small/B-2F.",
+        f"Deleted {report_path('small')}, which could not be made without small/B-2F.",
+    ]
     assert page_at(links["small"]) is None
+
+
+def run_only_on(execute, *sites):
+    """Make it so that every run on imported sites was of these, and came after their import."""
+    query = "SELECT id, CAST(definition AS text) FROM run WHERE study = 'measured'"
+    for run_id, definition in execute(query).all():
+        changed = json.dumps(json.loads(definition) | {"sites": sites}).replace(":", r"\:")
+        execute(f"UPDATE run SET definition = '{changed}' WHERE id = {run_id}")
+    execute("UPDATE upload SET imported_utc = '2024-08-01 00:00:00'")
+
+
+def test_a_link_is_withdrawn_only_with_a_site_that_it_shows(released_store):
+    with before_the_upgrade() as execute:
+        run_only_on(execute, "hq", "campaign")
+    link = released_store["links"]["hq"]
+    assert remove_site("bare") == []
+    assert "campaign" in page_at(link)
+    [notice] = remove_site("campaign")
+    assert "without campaign, because an earlier version of nitlm made it" in notice
+    assert page_at(link) is None
+
+
+def test_a_link_does_not_pass_to_a_later_site_of_the_same_name(released_store):
+    with before_the_upgrade() as execute:
+        run_only_on(execute, "hq")
+        execute("UPDATE run SET started_utc = '2024-07-31 00:00:00' WHERE id = 2")
+    assert page_at(released_store["links"]["hq"]) is None
 
 
 def test_a_link_to_a_site_that_was_removed_is_withdrawn(released_store):
@@ -107,7 +170,8 @@ def test_results_that_shared_a_ranking_across_settings_are_parted(released_store
         # A later backtest with other settings, which replaced `lookup` alone.
         columns = "study, status, started_utc, heartbeat_utc, seed, weather, versions"
         definition = execute("SELECT CAST(definition AS text) FROM run WHERE id = 2").scalar()
-        changed = json.dumps(json.loads(definition) | {"train_days": 21}).replace(":", r"\:")
+        later = {"train_days": 21, "models": ["lookup"]}
+        changed = json.dumps(json.loads(definition) | later).replace(":", r"\:")
         execute(
             f"INSERT INTO run (id, {columns}, definition) "
             f"SELECT 50, {columns}, '{changed}' FROM run WHERE id = 2"

@@ -37,11 +37,9 @@ TIME = sa.DateTime().with_variant(sqlite.DATETIME(truncate_microseconds=True), "
 
 def upgrade() -> None:
     _add_tables()
-    query = sa.text("SELECT id, study, definition, weather FROM run")
-    runs = {
-        run.id: run
-        for run in op.get_bind().execute(query.columns(definition=sa.JSON, weather=sa.JSON))
-    }
+    query = sa.text("SELECT id, study, status, started_utc, definition, weather FROM run")
+    typed = query.columns(started_utc=TIME, definition=sa.JSON, weather=sa.JSON)
+    runs = {run.id: run for run in op.get_bind().execute(typed)}
     _name_settings(runs)
     _key_reports_by_link(runs)
     _key_inbox_files_by_name()
@@ -114,36 +112,105 @@ def _settings(definition: dict[str, Any]) -> str:
 
 
 def _name_settings(runs: dict[int, Any]) -> None:
-    """Results that shared a ranking with those of a later run's settings get a study apart."""
+    """Give each result its run's settings, and part the rankings that mixed several."""
     column = sa.Column("run_settings", sa.Text(), nullable=False, server_default="defaults")
     op.add_column("result", column)
-    settings = {
-        n: _settings(run.definition) for n, run in runs.items() if "forest" in run.definition
-    }
-    rankings = defaultdict(list)
-    for row in _rows("SELECT * FROM result WHERE protocol <> 'live' ORDER BY id"):
-        rankings[row.study, row.site_id, row.protocol].append(row)
-    update = (
-        "UPDATE result SET run_settings = :own, study = :study, is_current = true WHERE id = :id"
+    failed = {(row.run_id, row.site) for row in _rows("SELECT run_id, site FROM failure")}
+    contests, sweeps = defaultdict(list), {}
+    for row in _rows(
+        """SELECT r.*, s.name AS site FROM result r JOIN site s ON s.id = r.site_id
+        WHERE protocol <> 'live' ORDER BY r.id"""
+    ):
+        contests[row.study, row.site, row.protocol].append(row)
+        if "buildings" in runs[row.run_id].definition:
+            sweeps[row.site] = sweeps[row.site, row.protocol] = runs[row.run_id]
+    for (_, site, protocol), rows in contests.items():
+        writers = [runs[run_id] for run_id in sorted({row.run_id for row in rows})]
+        whole = [
+            run
+            for run in writers
+            if run.status in ("completed", "failed") and (run.id, site) not in failed
+        ]
+        # A sweep keeps its study. Otherwise the latest run does.
+        keeper = sweeps.get((site, protocol), sweeps.get(site, writers[-1]))
+        for part in sorted({row.part for row in rows}):
+            own = [row for row in rows if row.part == part]
+            _part_ranking(own, writers, whole, _settings(keeper.definition))
+
+
+def _part_ranking(rows: list[Any], writers: list[Any], whole: list[Any], kept: str) -> None:
+    """Move the results that lack the `kept` settings to studies of their own, each with a `lookup`.
+
+    `rows` are all the results that the ranking has had, and `writers` the runs that made them.
+    Those runs that are `whole` did all that they were asked to do on this site.
+    """
+    settings = {run.id: _settings(run.definition) for run in writers}
+    groups = defaultdict(list)
+    for row in (row for row in rows if row.is_current):
+        # A run that asked for a result, and found the same fits stored, left no row of its own.
+        users = [
+            run.id
+            for run in whole
+            if row.model in run.definition["models"] and row.inputs in run.definition["inputs"]
+        ]
+        run_id = writers[-1].id if row.model == "lookup" else max([row.run_id, *users])
+        groups[settings[run_id]].append((run_id, row))
+    # Those that stay come last, since they may need the place of a `lookup` that moves.
+    for own, members in sorted(groups.items(), key=lambda group: group[0] == kept):
+        ids = [row.id for _, row in members]
+        last_run_id = max(run_id for run_id, _ in members)
+        lookups = [row for row in rows if row.model == "lookup" and row.run_id <= last_run_id]
+        if lookups and all(row.model != "lookup" for _, row in members):
+            ids.append(_copy_lookup(lookups[-1].id, ids))
+        study = rows[0].study if own == kept else f"{rows[0].study} ({own})"
+        for result_id in ids:
+            _execute(
+                "UPDATE result SET run_settings = :own, study = :study WHERE id = :id",
+                own=own,
+                study=study,
+                id=result_id,
+            )
+        if len(groups) > 1 or len(ids) > len(members):
+            _rank(ids)
+
+
+def _hours_scored_by(result_ids: list[int]) -> str:
+    return f"""SELECT scored_hours FROM fit JOIN result_fit ON fit_id = id
+        WHERE result_id IN ({", ".join(map(str, result_ids))})"""
+
+
+def _copy_lookup(result_id: int, rivals: list[int]) -> int:
+    """Copy a result, with its fits on the hours that its rivals still score, and return the id."""
+    columns = "run_id, study, site_id, protocol, model, inputs, part, site_version, sources"
+    [copy] = _rows(
+        f"""INSERT INTO result ({columns}, is_current)
+        SELECT {columns}, false FROM result WHERE id = {result_id} RETURNING id"""
     )
-    for (study, _, _), rows in rankings.items():
-        current = [row for row in rows if row.is_current]
-        latest = settings[max(row.run_id for row in current)] if current else None
-        revived = set()
-        for row in current:
-            # Every run scores `lookup`, so the current one is right for the latest run.
-            own = latest if row.model == "lookup" else settings[row.run_id]
-            name = study if own == latest else f"{study} ({own})"
-            _execute(update, own=own, study=name, id=row.id)
-            replaced = [
-                each
-                for each in rows
-                if (each.model, each.part, each.is_current) == ("lookup", row.part, False)
-                and (each.site_version, settings[each.run_id]) == (row.site_version, own)
-            ]
-            if name != study and replaced and (name, row.part) not in revived:
-                revived.add((name, row.part))
-                _execute(update, own=own, study=name, id=replaced[-1].id)
+    _execute(
+        f"""INSERT INTO result_fit (result_id, fit_id)
+        SELECT {copy.id}, id FROM fit JOIN result_fit ON fit_id = id
+        WHERE result_id = {result_id} AND scored_hours IN ({_hours_scored_by(rivals)})"""
+    )
+    return int(copy.id)
+
+
+def _rank(result_ids: list[int]) -> None:
+    """Make these results current, and summarise each on the hours that all of them scored."""
+    common = " INTERSECT ".join(_hours_scored_by([each]) for each in result_ids)
+    figures = {name: f'avg(u."{name}")' for name in SUMMARY} | {
+        "weeks": "count(*)",
+        "pooled_mre_pct": "100 * sum(error_kwh) / nullif(sum(actual_kwh), 0)",
+        "peak_memory_mib": "max(u.peak_memory_mib)",
+    }
+    for result_id in result_ids:
+        _execute(
+            f"""UPDATE result SET is_current = true, ("{'", "'.join(figures)}") = (
+                SELECT {", ".join(figures.values())}
+                FROM (SELECT * FROM result_fit JOIN score USING (fit_id) JOIN fit ON id = fit_id
+                    WHERE result_id = {result_id} AND scored_hours IN ({common})) u
+                WHERE u.part = result.part)
+            WHERE id = {result_id}"""
+        )
 
 
 def _sites_of(run: Any) -> frozenset[str]:
@@ -170,17 +237,33 @@ def _key_reports_by_link(runs: dict[int, Any]) -> None:
         report.create_primary_key("report_pk", ["token"])
         report.alter_column("gzipped", existing_type=sa.LargeBinary(), nullable=True)
         report.add_column(_reference("report", "run"))
-    present = {row.name for row in _rows("SELECT name FROM site")}
-    shown = defaultdict(set)
+        report.add_column(sa.Column("sites", sa.JSON(), nullable=False, server_default="{}"))
+    first_imports = sa.text(
+        """SELECT name, (SELECT min(imported_utc) FROM upload WHERE site_id = site.id) AS first_utc
+        FROM site"""
+    )
+    present = {
+        row.name: row.first_utc or datetime.min
+        for row in op.get_bind().execute(first_imports.columns(first_utc=TIME))
+    }
+    starts = defaultdict[str, dict[Any, list[datetime]]](lambda: defaultdict(list))
     for run in runs.values():
         if "sites" in run.definition:
-            shown["measured"].add((_sites_of(run), ""))
+            starts["measured"][_sites_of(run), ""].append(run.started_utc)
         elif "places" in run.definition:
-            shown[run.study].add((_sites_of(run), f"{run.definition['seed']} {run.weather}"))
+            kind = _sites_of(run), f"{run.definition['seed']} {run.weather}"
+            starts[run.study][kind].append(run.started_utc)
+    table = sa.table(
+        "report", sa.column("study"), sa.column("gzipped"), sa.column("sites", sa.JSON)
+    )
     for row in _rows("SELECT study FROM report"):
-        kinds = shown[row.study]
-        if len(kinds) != 1 or not next(iter(kinds))[0] <= present:
-            _execute("UPDATE report SET gzipped = NULL WHERE study = :study", study=row.study)
+        values: dict[str, object] = {"gzipped": None}
+        if len(starts[row.study]) == 1:
+            [((names, _), times)] = starts[row.study].items()
+            # A site that was imported after the first run has only the name of that run's site.
+            if all(name in present and present[name] <= min(times) for name in names):
+                values = {"sites": dict.fromkeys(sorted(names), "")}
+        op.get_bind().execute(table.update().filter_by(study=row.study).values(values))
 
 
 def _key_inbox_files_by_name() -> None:
