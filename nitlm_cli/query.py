@@ -17,7 +17,7 @@ def query(
     """Read the store with SQL.
 
     The views: readings, estimates, weekly_scores, leaderboard, holdout_scores,
-    monthly_energy, flags, runs, failures, live_models, alerts.
+    study_estimates, monthly_energy, flags, runs, failures, live_models, alerts.
     """
     from nitlm.store.query import query as run_query
     from nitlm_cli.tables import print_table

@@ -12,7 +12,7 @@ from nitlm.features import INPUT_SETS
 from nitlm.models import make_model
 from nitlm.pipeline import Work
 from nitlm.pipeline.memory import peak_memory
-from nitlm.pipeline.recipes import Backtest, result_recipe
+from nitlm.pipeline.recipes import Backtest, result_recipe, study_of
 from nitlm.pipeline.runs import load_run
 from nitlm.protocols import Fold
 from nitlm.site import Site
@@ -151,9 +151,10 @@ def _publish(run_id: int, planned: _Planned, key: Backtest, fit_ids: dict[str, i
     for fingerprint, (method, _) in planned.fits.items():
         for part in method.parts:
             by_part[part].append(fit_ids[fingerprint])
-    whole = results.Key(experiment.name or site.study, site.id, *key, "")
     with writing() as connection:
-        if is_current := run_records.claim_site(connection, run_id, site):
+        is_current = run_records.claim_site(connection, run_id, site)
+        whole = results.Key(study_of(connection, experiment, site), site.id, *key, "")
+        if is_current:
             results.make_way(connection, whole, experiment.run_settings, not experiment.name)
             results.retire_other_parts(connection, whole, list(by_part))
         provenance = {

@@ -4,13 +4,16 @@ from typing import Literal
 
 import pandas as pd
 
+from nitlm.errors import InputError
 from nitlm.features import INPUT_SETS
 from nitlm.models import BASELINE, PRETRAINED_INPUTS
 from nitlm.protocols import labelled_days
 from nitlm.results.frames import view
 from nitlm.site import Site
+from nitlm.store.results import study_apart
 from nitlm.store.sites import StoredSite
 from nitlm.study.experiment import (
+    DEFAULTS,
     FEWEST_DAYS,
     FEWEST_HOURS,
     FEWEST_TO_TUNE,
@@ -57,18 +60,50 @@ def deciding_protocols(experiment: Experiment, site: Site) -> list[str]:
     return ["frozen" if telling else "rolling"]
 
 
-def scores(
-    experiment: Experiment, stored: StoredSite, protocol: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The site's weekly scores, and those of them that the run may choose from."""
-    weekly = view("weekly_scores", study=stored.study, site=stored.name, protocol=protocol)
+def _training(run_settings: str) -> set[str]:
+    """The settings that shape a model, without those that only say which weeks are scored."""
+    settings = set(run_settings.split(", ")) - {DEFAULTS}
+    return {each for each in settings if not each.startswith(("first_day=", "last_day="))}
+
+
+def _studies(experiment: Experiment, stored: StoredSite, protocol: str) -> list[str]:
+    """The site's rankings that have no name: those with the run's settings first, newest first."""
+    board = view("leaderboard", site=stored.name, protocol=protocol)
+    ranked = sorted(
+        (
+            _training(settings) == _training(experiment.run_settings),
+            study == stored.study,
+            run_id,
+            study,
+        )
+        for study, settings, run_id in board[["study", "run_settings", "run_id"]].to_numpy()
+        if study in (stored.study, study_apart(stored.study, settings))
+    )
+    return list(dict.fromkeys(study for *_, study in reversed(ranked)))
+
+
+def _scores(
+    experiment: Experiment, stored: StoredSite, site: Site, protocol: str
+) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """The weekly scores that decide, and those of them that the run may choose from.
+
+    They are of the first ranking that compares any model that could be chosen with `lookup`.
+    """
     any_inputs = experiment.inputs == SiteExperiment.model_fields["inputs"].default
-    allowed = [
-        model in experiment.models
-        and (any_inputs or model == BASELINE or inputs in experiment.inputs_of(model))
-        for model, inputs in zip(weekly["model"], weekly["inputs"], strict=True)
-    ]
-    return weekly, weekly.loc[allowed]
+    models = {"finetuned"} if _takes_finetuned(experiment, site, protocol) else {*experiment.models}
+    for study in _studies(experiment, stored, protocol):
+        weekly = view("weekly_scores", study=study, site=stored.name, protocol=protocol)
+        allowed = weekly.loc[
+            [
+                model in models
+                and (any_inputs or model == BASELINE or inputs in experiment.inputs_of(model))
+                for model, inputs in zip(weekly["model"], weekly["inputs"], strict=True)
+            ]
+        ]
+        wanted = models - {BASELINE} or {BASELINE}
+        if BASELINE in set(weekly["model"]) and wanted & set(allowed["model"]):
+            return weekly, allowed
+    return None
 
 
 def _takes_finetuned(experiment: Experiment, site: Site, protocol: str) -> bool:
@@ -79,11 +114,7 @@ def _takes_finetuned(experiment: Experiment, site: Site, protocol: str) -> bool:
 
 def is_ranked(experiment: Experiment, stored: StoredSite, site: Site, protocol: str) -> bool:
     """Whether a backtest has compared any model that could be chosen with `lookup`."""
-    weekly, allowed = scores(experiment, stored, protocol)
-    wanted = set(experiment.models) - {BASELINE} or {BASELINE}
-    if _takes_finetuned(experiment, site, protocol):
-        wanted = {"finetuned"}
-    return BASELINE in set(weekly["model"]) and bool(wanted & set(allowed["model"]))
+    return _scores(experiment, stored, site, protocol) is not None
 
 
 def choose(experiment: Experiment, stored: StoredSite, site: Site) -> tuple[str, str, pd.DataFrame]:
@@ -93,8 +124,8 @@ def choose(experiment: Experiment, stored: StoredSite, site: Site) -> tuple[str,
         has_weather = not site.hours.filter(INPUT_SETS["weather"].if_present).empty
         return model, offered[-1 if has_weather or model == "pretrained" else 0], pd.DataFrame()
     [protocol] = deciding_protocols(experiment, site)
-    weekly, allowed = scores(experiment, stored, protocol)
-    if _takes_finetuned(experiment, site, protocol):
-        allowed = allowed[allowed["model"] == "finetuned"]
+    if (found := _scores(experiment, stored, site, protocol)) is None:
+        raise InputError("its backtest was withdrawn meanwhile; run again")
+    weekly, allowed = found
     best = best_method(allowed)
     return *best, verdicts(weekly, *best)

@@ -57,11 +57,20 @@ def result_recipe(experiment: Study | SiteExperiment, site: StoredSite, key: Bac
     return fingerprint(site.version, key, experiment.model_dump(include=GENERAL), own, versions())
 
 
+def study_of(connection: Connection, experiment: Study | SiteExperiment, site: StoredSite) -> str:
+    """The study of a run's results on a site. A backtest joins a sweep's only with its settings."""
+    if experiment.name or site.is_measured:
+        return experiment.name or site.study
+    if results.settings_held(connection, site.study, site.id) == {experiment.run_settings}:
+        return site.study
+    return results.study_apart(site.study, experiment.run_settings)
+
+
 def _current(
     connection: Connection, experiment: Study | SiteExperiment, site: StoredSite, key: Backtest
 ) -> dict[int, int]:
     recipe = result_recipe(experiment, site, key)
-    return results.by_recipe(connection, experiment.name or site.study, site.id, recipe)
+    return results.by_recipe(connection, study_of(connection, experiment, site), site.id, recipe)
 
 
 def reuse_results(run_id: int, names: list[str], key: Backtest) -> dict[str, int]:
@@ -77,7 +86,7 @@ def reuse_results(run_id: int, names: list[str], key: Backtest) -> dict[str, int
             site = run_records.site_of(connection, run_id, name)
             if found := _current(connection, experiment, site, key):
                 run_records.claim_site(connection, run_id, site)
-                study = experiment.name or site.study
+                study = study_of(connection, experiment, site)
                 run_records.record_results(connection, run_id, study, list(found))
                 counts[name] = max(found.values())
     return counts

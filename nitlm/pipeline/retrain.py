@@ -35,6 +35,8 @@ def retrain_site(run_id: int, name: str) -> Work:
     model_id, is_new = store_model(run_id, stored, method, fold, judged)
     with writing() as connection:
         live_models.make_live(connection, stored.id, model_id)
+        if judged and not is_new:  # The site had this model already, judged by another backtest.
+            live_models.set_verdicts(connection, model_id, judged)
         live_models.note_choice(connection, stored.id, choice.state_of_labels(site))
     return Work(done=int(is_new), cached=int(not is_new))
 

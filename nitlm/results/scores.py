@@ -225,9 +225,16 @@ class Results:
 
     @cached_property
     def variants(self) -> pd.DataFrame:
-        """Mean weekly MRE, %, with a column for each study, on the floors that all of them have."""
+        """Mean weekly MRE, %, with a column for each study, on the floors that all of them have.
+
+        A backtest of the same floor from several sweeps has a column for each of those sweeps.
+        """
         board = self.leaderboard.fillna({"floor": 0, "building": self.leaderboard["site"]})
         key = ["protocol", "part", *ENTRANT]
+        repeated = board["study"][board.duplicated(["study", *key, "building", "floor"])]
+        for study in repeated.unique():
+            sweeps = board["site"][board["study"] == study].map(self.sites["study"])
+            board.loc[sweeps.index, "study"] = f"{study}, on " + sweeps
         table = board.pivot(index=[*key, "building", "floor"], columns="study", values="mre_pct")
         return table.dropna().groupby(key, sort=False).mean().reset_index()
 

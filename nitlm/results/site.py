@@ -55,7 +55,7 @@ class SiteResults:
 
     def _rows(self, columns: list[str], **filters: str) -> pd.DataFrame:
         filters |= {"site": self.name, "study": self.study}
-        return frames.rows("estimates", self.run_id, columns, filters)
+        return frames.rows("study_estimates", self.run_id, columns, filters)
 
     @cached_property
     def _estimated(self) -> pd.DataFrame:

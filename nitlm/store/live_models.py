@@ -35,6 +35,10 @@ def add(connection: Connection, **values: object) -> int:
     return int(connection.execute(statement.returning(model.id)).scalar_one())
 
 
+def set_verdicts(connection: Connection, model_id: int, verdicts: object) -> None:
+    connection.execute(tables.live_model.update().filter_by(id=model_id).values(verdicts=verdicts))
+
+
 def make_live(connection: Connection, site_id: int, model_id: int) -> None:
     update = tables.live_model.update().where(model.site_id == site_id)
     connection.execute(update.values(is_live=model.id == model_id))

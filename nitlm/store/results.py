@@ -105,6 +105,17 @@ def publish(
     return result_id
 
 
+def study_apart(study: str, run_settings: str) -> str:
+    """The name under which results with these settings are kept apart from a study's own."""
+    return f"{study} ({run_settings})"
+
+
+def settings_held(connection: Connection, study: str, site_id: int) -> set[str]:
+    """The settings of a site's current backtests in a study."""
+    query = select(result.run_settings).filter_by(study=study, site_id=site_id, is_current=True)
+    return set(connection.scalars(query.where(result.protocol != LIVE)))
+
+
 def make_way(connection: Connection, key: Key, run_settings: str, keep_apart: bool) -> None:
     """Take out of the key's ranking the results that were made with other settings.
 
@@ -125,8 +136,8 @@ def make_way(connection: Connection, key: Key, run_settings: str, keep_apart: bo
         retire(connection, _matching(key, *ranking))
         return
     if held:
-        move(key, replace(key, study=f"{key.study} ({held})"))
-    move(replace(key, study=f"{key.study} ({run_settings})"), key)
+        move(key, replace(key, study=study_apart(key.study, held)))
+    move(replace(key, study=study_apart(key.study, run_settings)), key)
 
 
 def by_recipe(connection: Connection, study: str, site_id: int, recipe: str) -> dict[int, int]:

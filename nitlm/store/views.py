@@ -20,6 +20,14 @@ _LOOKUP = """{result} b ON b.is_current AND b.model = 'lookup' AND b.study = r.s
 _LEFT_OUT = """flag g WHERE g.site_id = s.id AND g.is_active AND g.kind <> 'level shift'
             AND coalesce(g.series, v.series) = v.series
             AND v.time_utc BETWEEN g.first_utc AND g.last_utc"""
+_ESTIMATES = f"""
+        SELECT {_KEY}, e.time_utc,
+            CASE WHEN NOT e.is_declined THEN e.estimate_kw END AS estimate_kw,
+            e.low_kw, e.high_kw, e.actual_kw, e.unfamiliar, s.station,
+            CASE WHEN e.unfamiliar THEN f.note END AS note
+        FROM {_FITS}
+        JOIN estimate e ON e.fit_id = l.fit_id AND e.part = r.part
+        WHERE r.is_current"""
 
 _DIALECTS = {
     "sqlite": {
@@ -109,14 +117,12 @@ VIEWS = {
             AND v.time_utc >= m.first_utc AND v.time_utc < m.end_utc
         GROUP BY s.name, m.month, m.first_utc, m.end_utc, v.series, s.area_m2, s.study,
             s.station""",
-    "estimates": f"""
-        SELECT {_KEY}, e.time_utc,
-            CASE WHEN NOT e.is_declined THEN e.estimate_kw END AS estimate_kw,
-            e.low_kw, e.high_kw, e.actual_kw, e.unfamiliar, s.station,
-            CASE WHEN e.unfamiliar THEN f.note END AS note
-        FROM {_FITS}
-        JOIN estimate e ON e.fit_id = l.fit_id AND e.part = r.part
-        WHERE r.is_current""",
+    # Of the studies that share a site, its own answers for it, or else the latest.
+    "estimates": f"""{_ESTIMATES} AND (r.study = s.study OR NOT EXISTS (
+            SELECT 1 FROM {{result}} o WHERE o.is_current AND o.site_id = r.site_id
+            AND o.protocol = r.protocol AND o.model = r.model AND o.inputs = r.inputs
+            AND o.part = r.part AND (o.study = s.study OR o.id > r.id)))""",
+    "study_estimates": _ESTIMATES,
     "weekly_scores": f"""
         SELECT {_KEY}, w.week_start, w.hours, w.unfamiliar_hours, {_metrics("w")},
             {_lookup_mre("score", "week_start")},

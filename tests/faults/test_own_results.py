@@ -1,21 +1,34 @@
 """A run reads its own simulations, and shows its own sites and results."""
 
+import json
 import re
 
 import pytest
 
 from nitlm.errors import InputError
+from nitlm.measured import editing
 from nitlm.measured.importing import import_file
-from nitlm.pipeline import runs
+from nitlm.pipeline import backtest, retrain, runs
 from nitlm.pipeline.report import publish_report, remove_site, report_path, save_report
 from nitlm.report import render
 from nitlm.results import Results, view
 from nitlm.study.bundled import weather_path
+from nitlm.study.experiment import SiteExperiment
 from nitlm.study.load import Options, load_study
+from nitlm_cli.site import remove
 from tests.support.command import nitlm, start
 from tests.support.exports import DETAILS, building, run_retrain, run_weekly
 from tests.support.faults import backtest_run, page_at
-from tests.support.studies import SMALL, backtested, rows, run_study, simulated, value, write
+from tests.support.studies import (
+    SMALL,
+    backtested,
+    rows,
+    run_study,
+    simulated,
+    trained,
+    value,
+    write,
+)
 
 TWO_FLOORS = SMALL.replace("}]", "}, { level = 5, area_m2 = 90 }]")
 CHICAGO = {"here": weather_path("bundled:chicago")}
@@ -47,7 +60,8 @@ def test_a_link_shows_its_own_sites_for_good_and_none_that_was_removed(store):
 
     import_file(building(42)[168 * 4 :], "client-a")
     backtest_run("client-a", models=["extra-trees"], train_days=14)
-    remove_site("client-b")
+    [notice] = remove_site("client-b")
+    assert notice == "Withdrew the link to the report of run 2, which showed only client-b."
     assert page_at(only_a) == first
     assert page_at(only_b) is None
     left = page_at(both)
@@ -56,6 +70,28 @@ def test_a_link_shows_its_own_sites_for_good_and_none_that_was_removed(store):
     assert re.findall("The electricity meter read.*", left) == re.findall(
         "The electricity meter read.*", first
     )
+
+
+def test_a_link_is_withdrawn_where_it_would_show_a_later_change(store, capsys):
+    changes = {
+        "excluded": lambda: editing.exclude("excluded", "2024-06-18", "2024-06-19", None, "secret"),
+        "dropped": lambda: editing.edit("dropped", {}, ["electricity_kw"]),
+    }
+    for site in ("leaving", "kept", *changes):
+        import_file(building(21), site, details=DETAILS)
+    links = {
+        site: publish_report(backtest_run(site, "leaving", models=["lookup"]))
+        for site in (*changes, "kept")
+    }
+    for change in changes.values():
+        change()
+    remove("leaving", yes=True)
+    said = capsys.readouterr().out
+    assert sorted(re.findall(r"run (\d)\. It cannot be drawn again", said)) == ["1", "2"]
+    editing.exclude("kept", "2024-06-18", "2024-06-19", None, "secret")
+    assert [page_at(links[site]) for site in changes] == [None, None]
+    page = page_at(links["kept"])
+    assert ("kept" in page, "leaving" in page, "secret" in page) == (True, False, False)
 
 
 def test_a_removed_site_leaves_the_failures_and_the_files_of_reports(store, tmp_path):
@@ -152,6 +188,77 @@ def test_backtests_with_other_settings_are_kept_apart_and_named(store):
     assert len(Results.load().mre_by_site("hvac_kw").columns) == 2
     run_retrain("hq")
     assert value("SELECT model FROM live_models") == "extra-trees"
+
+
+def live_model():
+    [(model, verdicts)] = rows(
+        "SELECT model, CAST(verdicts AS text) FROM live_models WHERE is_live"
+    )
+    return model, {verdict["weeks"] for verdict in json.loads(verdicts)}
+
+
+def test_retraining_prefers_a_backtest_with_its_own_settings(store):
+    import_file(building(28), "hq", details=DETAILS)
+    ten = {"inputs": ["weather"], "forest": {"trees": 10}}
+    backtest_run("hq", models=["rf"], train_days=2, **ten)
+    backtest_run("hq", models=["extra-trees"], name="trial", **ten)
+    run_retrain("hq")  # It has no such backtest yet, so it takes the last one without a name.
+    assert live_model()[1] == {3}
+
+    backtest_run("hq", models=["extra-trees"], **ten)
+    backtest_run("hq", models=["rf"], train_days=2, **ten)
+    run_retrain("hq")
+    assert live_model() == ("extra-trees", {2})
+
+    backtest_run("hq", models=["rf"], first_day="2024-06-24", **ten)
+    run_retrain("hq")  # The dates that are scored are no setting of the model.
+    assert live_model() == ("rf", {1})
+
+
+def test_retraining_keeps_its_ranking_when_another_backtest_ends_first():
+    import_file(building(28), "hq", details=DETAILS)
+    given = {"models": ["rf"], "inputs": ["weather"], "forest": {"trees": 5}}
+    run_id = runs.start_on_sites(SiteExperiment(sites=["hq"], **given))
+    for key in backtest.plan_site(run_id, "hq", retrain.unranked_protocols(run_id, "hq")):
+        trained(run_id, ["hq"], key)
+    backtest_run("hq", models=["lookup"], seed=3)
+    retrain.retrain_site(run_id, "hq")
+    assert live_model() == ("rf", {2})
+
+
+def test_estimates_has_each_hour_once_whatever_variants_a_site_has(store):
+    import_file(building(21), "hq", details=DETAILS)
+    backtest_run("hq", models=["extra-trees"], forest={})
+    backtest_run("hq", models=["rf"], seed=1)
+    backtest_run("hq", models=["lookup"], seed=2)
+    backtest_run("hq", models=["rf"], name="trial")
+    query = "SELECT model, study, count(*) FROM {} WHERE part = 'hvac_kw' GROUP BY 1, 2 ORDER BY 1"
+    assert rows(query.format("estimates")) == [
+        ("extra-trees", "measured (defaults)", 168),
+        ("lookup", "measured", 168),
+        ("rf", "trial", 168),
+    ]
+    assert [row[2] for row in rows(query.format("study_estimates"))] == [168] * 7
+    assert Results.load("trial").site("hq").estimates["rolling", "lookup"].shape == (168, 3)
+
+
+def test_a_backtest_of_swept_floors_leaves_the_sweeps_as_they_are(tmp_path):
+    study = write(tmp_path)
+    run_study(study), run_study(study, name="other")
+    swept = Results.load("small").leaderboard
+    for _ in range(2):  # The second time, its results are found in the store.
+        own = Results.of_run(backtest_run("small/B-2F", models=["lookup"], forest={})).leaderboard
+        assert set(own["study"]) == {"small (defaults)"}
+    assert Results.load("small").leaderboard.equals(swept)
+    same = {"forest": {"trees": 10}, "network": {"steps": 20}, "train_days": 14}
+    own = Results.of_run(backtest_run("small/B-2F", models=["lookup"], **same)).leaderboard
+    assert set(own["study"]) == {"small"}
+
+    backtest_run("small/B-2F", "other/B-2F", models=["lookup"], name="both")
+    [variants] = Results.load().variants.to_dict("records")
+    assert variants["both, on small"] == variants["small (defaults)"]
+    assert variants["both, on other"] == variants["small (defaults)"]
+    assert "both, on other" in render(Results.load())
 
 
 def test_floors_swept_with_other_settings_share_no_ranking(tmp_path):
