@@ -39,6 +39,8 @@ def print_export(export: Export, timezone: str) -> None:
     for name, account in export.accounts.items():
         if account.missing_cells:
             print(f"{name}: {account.missing_cells:,} cells are empty or hold a missing-value code")
+        if account.lost_periods:
+            print(f"{name}: periods left out, lacking a value or an end: {account.lost_periods}")
         if account.resets:
             print(f"{name}: register resets: {account.resets}")
     if repeated := sorted(set().union(*(a.repeated_lines for a in export.accounts.values()))):

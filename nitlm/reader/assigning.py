@@ -1,11 +1,13 @@
 """Deciding which columns make each series, and in which units."""
 
+import re
 from typing import NamedTuple
 
 from nitlm.errors import InputError
 from nitlm.reader import guessing
 from nitlm.reader.columns import Column
 from nitlm.reader.rules import Rule
+from nitlm.reader.stamps import Stamps
 from nitlm.reader.units import OBVIOUS, UNKNOWN, USUAL, Unit, find_unit
 from nitlm.series import KNOWN, TOTALS, as_series, quantity
 
@@ -51,15 +53,22 @@ def assign(
 def _check(rule: Rule, terms: list[Term]) -> None:
     if any(term.sign < 0 for term in terms) and quantity(rule.series) not in ("power", "count"):
         raise InputError(f"--column: {rule.series} cannot be a difference, as '{rule.header}' is")
-    stated = {term.column.stated or term.unit for term in terms}
-    is_one_pattern = rule.is_pattern and not {"+", "-"} & set(rule.header.split())
-    is_one_block = len({term.column.stamps for term in terms}) == 1
-    if is_one_pattern and is_one_block and len({(u.quantity, u.is_energy) for u in stated}) > 1:
-        raise InputError(
-            f"--column: '{rule.header}' matches columns in "
-            f"{' and '.join(sorted(unit.name for unit in stated))} "
-            f"({', '.join(term.column.name for term in terms[:6])}); narrow it, or name each"
-        )
+    by_block: dict[Stamps, list[Term]] = {}
+    for term in terms:
+        by_block.setdefault(term.column.stamps, []).append(term)
+    for own in by_block.values():
+        names = [term.column.name for term in own]
+        units = {term.column.stated or term.unit for term in own}
+        is_mixed = len({(unit.quantity, unit.is_energy) for unit in units}) > 1
+        # Without its bracket, a name may stand for one column only.
+        stems = [re.sub(r" ?[(\[].*", "", n) for n in names if n.lower() not in rule.header.lower()]
+        is_sum = {"+", "-"} & set(rule.header.split())
+        if (is_mixed and not is_sum) if rule.is_pattern else len(set(stems)) < len(stems):
+            raise InputError(
+                f"--column: '{rule.header}' matches columns in "
+                f"{' and '.join(sorted(unit.name for unit in units))} "
+                f"({', '.join(names[:6])}); narrow it, or name each"
+            )
 
 
 def _unit(column: Column, rule: Rule) -> Unit:

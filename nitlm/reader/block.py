@@ -13,10 +13,10 @@ from nitlm.reader.units import Unit
 class Block:
     """`cells` has a column for each header, and its index holds the file's line numbers.
 
-    `title` tells it from the file's other blocks. `units`, by header, and `zone` are what its
-    preamble states. `decimal_point` says whether `1.234` is sure to have one, and
-    `counts_from_1904` whether a spreadsheet's day numbers start in that year. `file` names it among
-    several files that are added up.
+    `title` tells it from the file's other blocks. Its preamble states `units`, by header, `zone`
+    and `fuel`. `decimal_point` says whether `1.234` is sure to have one, and `counts_from_1904`
+    whether a spreadsheet's day numbers start in that year. `file` names it among several files that
+    are added up.
     """
 
     cells: pd.DataFrame
@@ -25,6 +25,7 @@ class Block:
     zone: str = ""
     decimal_point: bool = True
     counts_from_1904: bool = False
+    fuel: str = ""
     file: str = ""
 
     @classmethod

@@ -29,6 +29,13 @@ def of_rows(
     """
     stated = "" if given else _stated(block, cells, headers)
     zone = given or timezone
+    if isinstance(stated, str) and stated.startswith(preamble.WINTER):
+        is_ours = parse_offset(stated) == standard_offset_s(timezone, day_s.iloc[0])
+        if not is_ours:
+            raise _other_clock(
+                f"in {stated.replace(preamble.WINTER, 'UTC')}, which {timezone} is not"
+            )
+        stated = ""
     if isinstance(stated, str) and (stated == nem12.MARKET_TIME or "/" in stated):
         zone, stated = stated if "/" in stated else nem12.market_zone(timezone), ""
     names = in_cells.mask(in_cells == "", stated)
@@ -52,7 +59,15 @@ def _stated(block: Block, cells: pd.DataFrame, headers: list[str]) -> "str | pd.
         r"(?<![a-z])(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z])|(?<=\()[a-z]{1,2}[sde]t(?=\))",
         " ".join(headers).lower(),
     )
+    if not named and block.zone in ("utc", "gmt") and "local" in " ".join(headers).lower():
+        raise _other_clock(f"both local and in {block.zone.upper()}")
     return named[0].replace(" ", "") if named else block.zone
+
+
+def _other_clock(said: str) -> InputError:
+    return InputError(
+        f"its times are said to be {said}; say which clock it keeps with --file-timezone"
+    )
 
 
 def _check(names_by_day: set[tuple[float, str]], timezone: str) -> None:
@@ -62,9 +77,8 @@ def _check(names_by_day: set[tuple[float, str]], timezone: str) -> None:
         offsets = {(time.utcoffset() or timedelta()).total_seconds() for time in ends}
         names = {timezone.lower(), *(str(time.tzname()).lower() for time in ends)}
         if name not in names and parse_offset(name) not in offsets:
-            raise InputError(
-                f"its times are said to be in {name.upper()}, which {timezone} was not on "
-                f"{midnight:%Y-%m-%d}; say which clock it keeps with --file-timezone"
+            raise _other_clock(
+                f"in {name.upper()}, which {timezone} was not on {midnight:%Y-%m-%d}"
             )
 
 

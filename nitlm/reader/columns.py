@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.features import Mask
+from nitlm.reader.companions import companion, faulty_rows, holds_units
 from nitlm.reader.intervals import Positions
-from nitlm.reader.numbers import BAD_STATUS, is_numeric, unit_in_cells
-from nitlm.reader.preamble import UNIT_KEY
+from nitlm.reader.numbers import is_numeric, unit_in_cells
 from nitlm.reader.rules import Rule
 from nitlm.reader.stamps import Stamps
 from nitlm.reader.units import UNKNOWN, Unit, find_unit, parse_unit
@@ -20,14 +19,9 @@ from nitlm.series import as_series
 
 MOST_LABELS = 5000
 _VALUE = re.compile(r"val|wert|record|reading|consum|usage", re.IGNORECASE)
-_STATUS = re.compile(r"status|qualit|flag|valid|reliab|gültig|read.?type", re.IGNORECASE)
-_GOOD = r"ok|good|valid|reliable|normal|actual|gültig|\{.*\}"
-_BAD = (
-    r"(?:unreliable|invalid[eo]?|not valid|bad|fault|faulty|error|failed|failure|offline|down"
-    r"|stale|comms? (?:fail|loss|error)|out of service|ungültig|gestört|fehler)(?:[^a-z].*)?"
-    rf"|{BAD_STATUS}"
+_KIND = re.compile(
+    r"meter|service|fuel|commodity|direction|flow|channel|account|mpan", re.IGNORECASE
 )
-_EMPTY = r"missing|no data|null|fehlt"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +70,12 @@ def find_columns(stamps: Stamps, rules: list[Rule]) -> list[Column]:
         for header in cells.columns
         if pd.api.types.is_string_dtype(cells[header]) and _is_mostly_words(cells[header])
     }
-    units = {header: text for header, text in texts.items() if _holds_units(text)}
+    units = {header: text for header, text in texts.items() if holds_units(text)}
     faults = {
         header: marks
         for header in cells.columns
-        if not _is_asked(header, rules) and (marks := _faults(header, cells, texts)) is not None
+        if not _is_asked(header, rules)
+        and (marks := faulty_rows(cells[header], texts.get(header))) is not None
     }
     words = {header: text for header, text in texts.items() if header not in {*units, *faults}}
     label_header = _label_column(cells.drop(columns=list(faults)), words, stamps.times, rules)
@@ -89,13 +84,13 @@ def find_columns(stamps: Stamps, rules: list[Rule]) -> list[Column]:
     def column(name: str, header: str, rows: Positions | None) -> Column:
         own = slice(None) if rows is None else rows
         chosen, unit, named = cells[header].iloc[own], find_unit(header), set[str]()
-        beside = _companion(header, list(units), list(cells.columns))
+        beside = companion(header, list(units), list(cells.columns), may_be_loose=True)
         if beside and not unit:
             named = {each for each in units[beside].iloc[own].unique() if each.strip("-–— ")}
             unit = next((find_unit(f"({each})") or UNKNOWN for each in named), None)
         if not unit and not beside and re.search(r"[(\[]", name):  # A label is mostly a name.
             unit = find_unit(name)
-        if status := _companion(header, list(faults), list(cells.columns)):
+        if status := companion(header, list(faults), list(cells.columns)):
             blank = np.nan if pd.api.types.is_numeric_dtype(chosen) else ""
             chosen = chosen.mask(faults[status][own], blank)
         mixed = sorted(named) if len({find_unit(f"({each})") for each in named}) > 1 else ()
@@ -131,57 +126,6 @@ def _is_asked(header: str, rules: list[Rule]) -> bool:
     return any(not rule.is_pattern and rule.matching([header]) for rule in rules)
 
 
-def _holds_units(text: "pd.Series[str]") -> bool:
-    names = {name for name in text.head(2000).unique() if name.strip("-–— ")}
-    if re.match(rf"(?:{UNIT_KEY})\b", str(text.name), re.IGNORECASE) and not is_numeric(text):
-        is_label = len(names) > 1 and not any(map(parse_unit, names))  # Air-handling units.
-        return bool(names) and not is_label
-    return bool(names) and all(parse_unit(name) and len(name) > 1 for name in names)
-
-
-def _faults(header: str, cells: pd.DataFrame, texts: dict[str, "pd.Series[str]"]) -> Mask | None:
-    """The rows that a column of statuses marks as no good. None for any other column."""
-    if re.fullmatch(r"(?:is.?)?valid|gültig", header, re.IGNORECASE):
-        return (
-            cells[header]
-            .astype("str")
-            .str.strip()
-            .str.lower()
-            .isin(["false", "no", "n", "0"])
-            .to_numpy()
-        )
-    if header not in texts:
-        return None
-    words = pd.Series(texts[header].unique())
-    lower = words.str.lower()
-    is_bad, is_good = lower.str.fullmatch(_BAD), lower.str.fullmatch(_GOOD)
-    is_reading = lower.str.fullmatch(r"on|off|run\w*|stop\w*").any() or is_numeric(words)
-    is_named = _STATUS.search(header) and not lower.str.fullmatch(_EMPTY).all()
-    if is_reading or not (is_named or is_good.any() or lower.str.startswith("unreliable").any()):
-        return None
-    is_bad |= lower.str.fullmatch(_EMPTY)
-    if not (is_bad | is_good).any():
-        return None
-    return texts[header].isin(words[is_bad]).to_numpy()
-
-
-def _companion(header: str, candidates: list[str], headers: list[str]) -> str | None:
-    """Which column of units, or of statuses, speaks for this one."""
-    stem = re.sub(r" ?[(\[].*| kwh?$", "", header.lower())
-    if own := [each for each in candidates if re.match(rf"{re.escape(stem)}[ _.(]", each.lower())]:
-        return own[0]
-    stems = {re.sub(r" ?[(\[].*| kwh?$", "", each.lower()) for each in headers}
-    free = [each for each in candidates if each.lower().rpartition(" ")[0] not in stems - {""}]
-    free = free or [each for each in candidates if " #" in each]
-    if len(candidates) <= 1:
-        return free[0] if free else None
-    # Each follows its column of readings, unless the table starts with one and ends with none.
-    place = headers.index(header)
-    leads = candidates[0] == headers[0] and candidates[-1] != headers[-1]
-    side = [each for each in candidates if (headers.index(each) < place) == leads]
-    return min(side or candidates, key=lambda each: abs(headers.index(each) - place))
-
-
 def _label_column(
     cells: pd.DataFrame, texts: dict[str, "pd.Series[str]"], times: pd.DataFrame, rules: list[Rule]
 ) -> str | None:
@@ -195,6 +139,11 @@ def _label_column(
     wall_s = (times["day"] + times["clock"]).to_numpy()
     count = len(np.unique(wall_s))
     if count > 0.9 * len(cells):
+        for header in filter(_KIND.search, texts):  # Each has times of its own, as bills have.
+            spans = pd.Series(wall_s).groupby(texts[header].to_numpy()).agg(["min", "max"])
+            spans = spans.drop("", errors="ignore").sort_values("min")
+            if not is_numeric(texts[header]) and (spans["min"] < spans["max"].shift()).any():
+                return header
         exact = [rule for rule in unmatched if not rule.is_pattern]
         found = (h for h, t in texts.items() if any(r.matching(list(t.unique())) for r in exact))
         return next(found, None)

@@ -191,4 +191,5 @@ def _block(grid: Grid, column: int, rows: _Rows, top: list[list[str]], title: st
         preamble.zone(rows.above) or preamble.zone(top),
         grid.decimal_point,
         grid.counts_from_1904,
+        preamble.fuel(rows.above),
     )

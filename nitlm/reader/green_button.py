@@ -19,6 +19,7 @@ MAX_BYTES = 128 * 2**20
 UNITS = {"72": "Wh", "38": "W", "169": "therms", "73": "varh", "63": "var", "71": "VAh", "61": "VA"}
 FLOWS = {"1": "Import", "19": "Export", "4": "Net"}
 COMMODITIES = {"7": "Gas", "8": "Propane gas", "10": "Steam", "12": "Heating", "13": "Cooling"}
+REGISTERS = ("1", "2", "3", "9")
 QUESTIONABLE, FORECAST = "10", "12"
 
 
@@ -111,6 +112,7 @@ def _block(rows: list[tuple[float, float, float]], kind: dict[str, str], title: 
     start_s, end_s, values = np.array(rows).T
     flow = FLOWS.get(kind.get("flowDirection", ""), "Usage")
     name = COMMODITIES.get(kind.get("commodity", ""), flow)
+    name += " register" * (kind.get("accumulationBehaviour") in REGISTERS)
     unit = f" ({UNITS[kind['uom']]})" if kind.get("uom") in UNITS else ""
     try:
         start, end = (pd.to_datetime(each, unit="s") for each in (start_s, end_s))

@@ -2,32 +2,16 @@
 
 import re
 
+import pandas as pd
+
 from nitlm.errors import InputError
+from nitlm.reader import words
 from nitlm.reader.columns import Column
 from nitlm.reader.rules import Rule
 from nitlm.reader.units import FOREIGN, UNKNOWN, USUAL, find_unit
 from nitlm.series import CONTEXT, KNOWN, TOTALS, as_series, quantity
 
 LISTED = 60
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{pattern})", re.IGNORECASE)
-
-
-_COOLING = re.compile(r"cool|chill|chw|kälte|冷", re.IGNORECASE)
-_IMPORT = _words(r"import|offtake|afname|bezug|delivered|purchased|from grid|e\d$|1\.8\.\d")
-_EXPORT = _words(r"export|injecti|einspeis|feed.?in|received|to grid|b\d$|2\.8\.\d")
-_GENERATION = _words(r"generat|solar|pv(?![a-z])|photovolt|production|yield|erzeug|発電")
-_WHOLE = _words(r"main|total|building|facility|consum|usage|verbrauch|消費")
-_VAGUE = _words(r"power|load|demand|meter|value|net|grid|energy|leistung|potencia|puissance")
-_PART = _words(r"server|hvac|ahu|chill|fan|pump|light|plug|elevator|lift|kitchen|heat|cool|ev_")
-_TARIFF = _words(r"day|night|dag|nacht|tag|peak|shoulder|tarif|(?:ht|nt|t\d)(?![a-z])")
-_NO_METER = _words(r"gas(?![a-z])|steam|cost|price")
-_NUMBERING = _words(r"(?:id|no|nr|number|account|mpan|mprn?|interval|duration|index|row)(?![a-z])")
-_INDOORS = _words(
-    r"dew|wet|zone|room|indoor|inside|supply|return|water|set|soil|max|min|direct|diff"
-)
 
 
 def rules_for(columns: list[Column], lone_series: str | None) -> list[Rule]:
@@ -40,11 +24,11 @@ def rules_for(columns: list[Column], lone_series: str | None) -> list[Rule]:
     numeric = {column.name: column for column in columns if column.is_numeric}
     if not numeric:
         raise InputError("it has times, but no column of numbers")
-    readings = [c for c in numeric.values() if c.stated or not _NUMBERING.search(c.name)]
+    readings = [c for c in numeric.values() if c.stated or not words.NO_READING.search(c.name)]
     readings = [c for c in readings or numeric.values() if c.unit != FOREIGN]
     powers = [c for c in readings if not c.unit or c.unit.quantity in ("power", None)]
     if len(powers) == 1 and lone_series is not None and _may_be_meter(lone := powers[0]):
-        is_thermal = _COOLING.search(lone.name) or re.search(
+        is_thermal = words.COOLING.search(lone.name) or re.search(
             "ton|Btu", lone.unit.name if lone.unit else ""
         )
         if lone.unit:
@@ -63,9 +47,12 @@ def _own_names(names: list[str], lone_series: str | None) -> list[Rule]:
     knows = any(name.lower() in KNOWN and quantity(name.lower()) == "power" for name in names)
 
     def is_part(name: str) -> bool:
-        is_more = any(each.search(name) for each in (_WHOLE, _IMPORT, _EXPORT, _GENERATION))
-        is_plain = name.islower() and not (is_more or _VAGUE.match(name))
-        return is_plain and (lone_series is None or bool(_PART.search(name)))
+        is_more = any(
+            each.search(name)
+            for each in (words.WHOLE, words.IMPORT, words.EXPORT, words.GENERATION)
+        )
+        is_plain = name.islower() and not (is_more or words.VAGUE.match(name))
+        return is_plain and (lone_series is None or bool(words.PART.search(name)))
 
     named = {name: found for name in names if (found := as_series(name, knows or is_part(name)))}
     # Where other headers also give a power, taking these alone would drop readings in silence.
@@ -76,7 +63,11 @@ def _own_names(names: list[str], lone_series: str | None) -> list[Rule]:
 
 
 def _may_be_meter(column: Column) -> bool:
-    return not any(each.search(column.name) for each in (_EXPORT, _GENERATION, _NO_METER))
+    first = column.stamps.cells.iloc[0 if column.rows is None else column.rows[0]]
+    about = [column.stamps.block.fuel, *map(str, first)]
+    is_gas = any(re.fullmatch(r"(?:natural |erd)?gas(?: usage)?", text.lower()) for text in about)
+    others = (words.EXPORT, words.GENERATION, words.NO_ELECTRICITY)
+    return not (is_gas or any(each.search(column.name) for each in others))
 
 
 def _advice(readings: list[Column], powers: list[Column], lone_series: str | None) -> str:
@@ -88,6 +79,7 @@ def _advice(readings: list[Column], powers: list[Column], lone_series: str | Non
     header = readings[0].name if len(readings) == 1 else "HEADER"
     advice = f'give --column "{header}=SERIES'
     series = f"where SERIES is one such as {meter}, hvac_kw or outdoor_c"
+    series += "; * matches many headers, and + and - join them" * (len(readings) > 1)
     if all(each.unit not in (None, UNKNOWN) for each in readings):
         return f'{advice}", {series}'
     return f'{advice}:UNIT", {series}, and a UNIT of power is {USUAL["power"]}'
@@ -95,26 +87,48 @@ def _advice(readings: list[Column], powers: list[Column], lone_series: str | Non
 
 def _meters(powers: list[Column]) -> list[str]:
     """The headers, or sums of them, that say that they are all that a building uses."""
-    own = [c for c in powers if not (_PART.search(c.name) or _NO_METER.search(c.name))]
-    imports, exports, generated = (
-        [c.name for c in own if words.search(c.name)] for words in (_IMPORT, _EXPORT, _GENERATION)
-    )
-    wholes = [
-        c for c in own if _WHOLE.search(c.name) and c.name not in {*imports, *exports, *generated}
+    own = [
+        c for c in powers if not (words.PART.search(c.name) or words.NO_ELECTRICITY.search(c.name))
     ]
+    imports, exports, generated = (
+        [c for c in own if kind.search(c.name)]
+        for kind in (words.IMPORT, words.EXPORT, words.GENERATION)
+    )
+    flows = [*imports, *exports, *generated]
+    wholes = [c for c in own if words.WHOLE.search(c.name) and c not in flows and _may_be_meter(c)]
     if len(wholes) > 1 and len({each.stamps for each in wholes}) == len(wholes):
         return [each.name for each in wholes]  # A block for each meter.
-    sums = [[each.name for each in wholes], imports, exports, generated]
-    if any(len(names) > 1 and not all(map(_TARIFF.search, names)) for names in sums):
+    if not all(map(_are_one_meter, (wholes, imports, exports, generated))):
         return []
     if wholes:
-        return [" + ".join(sums[0])]
-    if imports and exports and generated:
-        return [" - ".join([" + ".join([*imports, *generated]), *exports])]
-    return [" + ".join(imports)] if imports and not generated else []
+        rest = [c for c in powers if c not in (*wholes, *generated, *exports)]
+        is_largest = all(_size(c) <= sum(map(_size, wholes)) for c in rest)
+        return [_joined(wholes)] if is_largest else []
+    if not imports or len(flows) < len(powers) or any(_size(c) < 0 for c in flows):
+        return []
+    if generated:
+        return [" - ".join([_joined(imports + generated), *(c.name for c in exports)])] * bool(
+            exports
+        )
+    return [_joined(imports)]
+
+
+def _joined(columns: list[Column]) -> str:
+    return " + ".join(column.name for column in columns)
+
+
+def _are_one_meter(columns: list[Column]) -> bool:
+    are_tariffs = all(words.TARIFF.search(column.name) for column in columns)
+    return len(columns) < 2 or (are_tariffs and len({column.unit for column in columns}) == 1)
+
+
+def _size(column: Column) -> float:
+    """Roughly, the sum of its first readings."""
+    numbers = column.cells.head(2000).astype("str").str.replace(",", ".")
+    return float(pd.to_numeric(numbers, errors="coerce").sum()) * (column.unit or UNKNOWN).scale
 
 
 def _weather(readings: list[Column], powers: list[Column]) -> list[str]:
     warm = [c for c in readings if c.unit and c.unit.quantity == CONTEXT["outdoor_c"]]
-    outdoors = [column for column in warm if not _INDOORS.search(column.name)]
+    outdoors = [column for column in warm if not words.INDOORS.search(column.name)]
     return [f"{outdoors[0].name}=outdoor_c"] if len(outdoors) == 1 and not powers else []

@@ -10,6 +10,7 @@ import pandas as pd
 
 from nitlm.errors import InputError
 from nitlm.features import Array, Mask
+from nitlm.reader import words
 
 Positions = npt.NDArray[np.intp]
 HOUR_S, DAY_S = 3600, 86_400
@@ -202,11 +203,13 @@ def rises_and_falls(values: Array) -> tuple[int, int]:
     return int((changes > 0).sum()), int((changes < 0).sum())
 
 
-def looks_like_a_register(values: Array) -> bool:
+def looks_like_a_register(name: str, values: Array) -> bool:
+    """One may be reset each day, or be corrected after an estimate."""
     rises, falls = rises_and_falls(values)
     read = values[values > 0]
     short_but_high = rises > 0 and falls == 0 and read.min() > 50 * np.diff(read).max()
-    return bool(rises > max(8, 20 * falls) or short_but_high)
+    is_named = words.REGISTER.search(name) and rises > 3 * falls
+    return bool(rises > max(8, 6 * falls) or short_but_high or is_named)
 
 
 def may_be_a_register(name: str) -> InputError:

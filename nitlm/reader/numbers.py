@@ -14,6 +14,7 @@ from nitlm.reader.units import Unit, parse_unit
 
 MISSING_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, 999999, 9999999, 99999999)
 BAD_STATUS = r"\{[^}]*(?:down|fault|stale|null|disabled)[^}]*\}"
+SUSPECT = "s"  # As NOAA marks a number that failed its checks.
 _STATES = {"on": 1, "true": 1, "yes": 1, "running": 1, "run": 1, "start": 1, "active": 1}
 _STATES |= {"off": 0, "false": 0, "no": 0, "stopped": 0, "stop": 0, "inactive": 0}
 _NUMBER = r"^(?P<number>[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<after>\D.*)?$"
@@ -109,7 +110,9 @@ def _from_text(column: "pd.Series[str]", decimal: str, states: bool) -> Array:
     valid = found["number"].str.fullmatch(
         rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{2,3}})*[{thousands}]\d{{3}})"
         rf"(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?"
-    ) & found["after"].isin([a for a in set(found["after"]) if a[:1] in "{" or _unit_after(a)])
+    ) & found["after"].isin(
+        [a for a in set(found["after"]) if a[:1] in "{" or a == SUSPECT or _unit_after(a)]
+    )
     faulty = (
         texts.str.contains(r"\d") & ~texts.str.startswith("#") & (~valid | (found["number"] == ""))
     )
@@ -120,7 +123,7 @@ def _from_text(column: "pd.Series[str]", decimal: str, states: bool) -> Array:
             f"decimal mark '{decimal}'"
         )
     values = _cast(found["number"].str.replace(thousands, "").str.replace(",", "."))
-    values = np.where(texts.str.contains(BAD_STATUS), np.nan, values)
+    values = np.where(texts.str.contains(BAD_STATUS) | (found["after"] == SUSPECT), np.nan, values)
     if states:
         words = texts.str.lower().map(_STATES).to_numpy(float)
         values = np.where(np.isnan(values), words, values)

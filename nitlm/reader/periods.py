@@ -1,6 +1,5 @@
 """Readings that are no hourly data: a part's energy between two times."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from nitlm.errors import InputError
 from nitlm.features import Array, Mask
-from nitlm.reader import intervals
+from nitlm.reader import intervals, words
 from nitlm.reader.intervals import DAY_S, HOUR_S
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.stamps import Stamps
@@ -16,7 +15,6 @@ from nitlm.reader.units import Unit
 
 KEY = ["part", "start", "end"]
 SPOT_S = 60
-_AMOUNT = re.compile(r"usage|used|consum|verbrauch|daily|monthly|使用", re.IGNORECASE)
 
 
 class Periods(NamedTuple):
@@ -49,15 +47,22 @@ def _bounds(times: pd.DataFrame, zone: str) -> tuple[Array, Array]:
     )
 
 
-def stated(times: pd.DataFrame, values: Array, unit: Unit, zone: str) -> Periods:
+def stated(
+    name: str, times: pd.DataFrame, values: Array, unit: Unit, stamps: Stamps, options: ReadOptions
+) -> Periods:
     """Of rows that give their own ends. A power with no length is a spot reading."""
-    start_s, end_s = _bounds(times.fillna({"end": times["day"] + times["clock"]}), zone)
+    start_s, end_s = _bounds(times.fillna({"end": times["day"] + times["clock"]}), stamps.zone)
     is_spot = (end_s == start_s) & (not unit.is_energy)
     if (is_bad := (end_s <= start_s) & ~is_spot).any():
         raise InputError(f"line {times.index[is_bad.argmax()]}: it has no end after its start")
-    end_s = end_s + SPOT_S * is_spot
-    kwh = values if unit.is_energy else values * (end_s - start_s) / HOUR_S
-    return Periods(start_s, end_s, kwh, "totals" if unit.is_energy else "mean power")
+    end_s, order = end_s + SPOT_S * is_spot, np.argsort(end_s)
+    if not unit.is_energy:
+        if words.PEAK.search(name) and (end_s - start_s).max() >= DAY_S - HOUR_S:
+            raise InputError(f"'{name}' is each period's peak, which does not give its energy")
+        return Periods(start_s, end_s, values * (end_s - start_s) / HOUR_S, "mean power")
+    if words.REGISTER.search(name) and _is_register(name, values[order], options):
+        return _of_register(end_s[order], values[order])
+    return Periods(start_s, end_s, values, "totals")
 
 
 def inferred(
@@ -72,82 +77,118 @@ def inferred(
             "lack the time of day"
         )
     values, moment_s = latest, intervals.utc(wall_s, offset_s, stamps.zone)
-    is_daily = not (wall_s % DAY_S).any()
-    if not unit.is_energy and is_daily:
+    local = pd.to_datetime(moment_s, unit="s", utc=True).tz_convert(stamps.zone).tz_localize(None)
+    if local.is_normalized:  # They are local days, whichever clock they are written on.
+        wall_s, offset_s = local.to_numpy("datetime64[s]").astype(float), offset_s * np.nan
+    if not unit.is_energy and not (wall_s % DAY_S).any():
         raise InputError(
             f"'{name}' gives one power for a day or more, which may be its peak or its mean; "
             "import the energy instead, or add a column for each period's end if it is the mean"
         )
     if not unit.is_energy:
         return Periods(moment_s, moment_s + SPOT_S, values * SPOT_S / HOUR_S, "spot readings")
-    only_rises = len(values) > 1 and (np.diff(values) >= 0).all() and values[-1] > values[0]
-    is_doubtful = only_rises and not (_AMOUNT.search(name) and len(values) < 6)
-    if options.cumulative is None and (is_doubtful or _is_reset_register(values)):
-        raise intervals.may_be_a_register(name)
-    if options.cumulative:
-        start_s, length_s, kwh, _ = intervals.register_intervals(moment_s, values, np.inf)
-        return Periods(start_s, start_s + length_s, kwh, "register")
+    if _is_register(name, values, options):
+        return _of_register(moment_s, values)
     first_s, last_s = _spans(name, wall_s, stamps, options)
-    read = ~np.isnan(first_s + last_s)
+    is_known = ~np.isnan(first_s + last_s)
     start_s, end_s = (
-        intervals.utc(each[read], offset_s[read], stamps.zone) for each in (first_s, last_s)
+        intervals.utc(np.where(is_known, each, wall_s), offset_s, stamps.zone)
+        for each in (first_s, last_s)
     )
-    return Periods(start_s, end_s, values[read], "totals")
+    return Periods(start_s, end_s, np.where(is_known, values, np.nan), "totals")
 
 
-def _is_reset_register(values: Array) -> bool:
+def _is_register(name: str, values: Array, options: ReadOptions) -> bool:
     rises, falls = intervals.rises_and_falls(values)
-    return rises > 8 and rises > 8 * falls
+    if words.REGISTER.search(name):
+        is_doubtful = rises > falls
+    else:  # A few totals may rise by chance.
+        is_few = bool(words.AMOUNT.search(name)) and len(values) < 6
+        is_doubtful = (rises > 0 and not falls and not is_few) or rises > max(8, 6 * falls)
+    if options.cumulative is None and is_doubtful:
+        raise intervals.may_be_a_register(name)
+    return bool(options.cumulative) and rises >= falls
+
+
+def _of_register(moment_s: Array, register: Array) -> Periods:
+    """A reading that the next one is a little below was an estimate, and too high."""
+    following = np.append(register[1:], np.inf)
+    is_sound = ~((following < register) & (following > register / 2))
+    start_s, length_s, kwh, _ = intervals.register_intervals(
+        moment_s[is_sound], register[is_sound], np.inf
+    )
+    return Periods(start_s, start_s + length_s, kwh, "register")
 
 
 def _spans(name: str, wall_s: Array, stamps: Stamps, options: ReadOptions) -> tuple[Array, Array]:
     """Each total's start and end by the wall clock: a step, a month, or up to the next date."""
     days = pd.DatetimeIndex(wall_s.astype("datetime64[s]"))
     step_s, is_daily = intervals.usual_step(wall_s), not (wall_s % DAY_S).any()
-    # A bare date that ends a period is that period's last day.
-    includes_day = DAY_S * (stamps.ends and not stamps.has_clock)
-    if len(days) > 1 and step_s <= DAY_S and np.diff(wall_s).min() >= step_s:
-        start_s = wall_s + includes_day - stamps.ends * step_s
+    # Beside a register, a total is what was used since the reading before.
+    by_register = any(
+        words.REGISTER.search(header) for header in stamps.cells.columns if header != name
+    )
+    ends = stamps.ends or (by_register and not stamps.is_sure)
+    # Otherwise a bare date that ends a day or a week is its last day.
+    includes_day = DAY_S * (ends and not stamps.has_clock and not by_register)
+    gaps_s = np.diff(wall_s)
+    is_weekly = step_s == 7 * DAY_S and stamps.is_sure
+    if len(days) > 1 and (step_s <= DAY_S or is_weekly) and gaps_s.min() >= step_s:
+        start_s = wall_s + includes_day - ends * step_s
         return start_s, start_s + step_s
-    is_monthly = len(days) > 1 and is_daily and np.diff(wall_s).min() <= 31 * DAY_S
+    is_monthly = len(days) > 1 and is_daily and gaps_s.min() <= 31 * DAY_S
     if is_monthly and (days.is_month_start.all() or days.is_month_end.all()):
-        months = days.to_period("M") - int(stamps.ends and days.is_month_start.all())
+        months = days.to_period("M") - int(ends and days.is_month_start.all())
         first, last = (
             each.to_timestamp().to_numpy("datetime64[s]") for each in (months, months + 1)
         )
         return first.astype(float), last.astype(float)
-    if len(days) == 1 or not (options.stamps or stamps.ends):
+    if len(days) == 1 or not (stamps.is_sure or ends):
         choices = "; or give --stamps start or --stamps end, for the end that each date marks"
         raise InputError(
             f"it does not say which period each total of '{name}' is for; add a column for the "
             f"period's other end{choices * (len(days) > 1)}"
         )
-    if stamps.ends:
+    if ends:
         return np.append(np.nan, wall_s[:-1]), wall_s
     return wall_s, np.append(wall_s[1:], np.nan)
 
 
-def table(series: str, terms: list[tuple[str, int, Periods]]) -> pd.DataFrame:
-    """A series' periods, from each column's name, sign and periods. A sum needs all its terms."""
-    by_name: dict[str, list[pd.Series[float]]] = {}
+def table(series: str, terms: list[tuple[str, int, Periods]]) -> tuple[pd.DataFrame, int]:
+    """A series' periods, from each column's name, sign and periods; and how many lack a value.
+
+    A sum needs all its terms, unless they are tariffs.
+    """
+    columns: list[pd.Series[float]] = []
+    names: list[str] = []
     for name, sign, own in terms:
-        kwh = pd.Series(
-            sign * own.kwh, pd.MultiIndex.from_arrays([own.start_s, own.end_s])
-        ).dropna()
-        by_name.setdefault(name, []).append(kwh[~kwh.index.duplicated(keep="last")])
-    columns = []
-    for same in by_name.values():  # Under one name, they are one meter unless they share a period.
-        joined = pd.concat(same)
-        columns += same if joined.index.has_duplicates else [joined]
-    kwh = pd.concat(columns, axis="columns").sum(axis="columns", skipna=False).dropna().sort_index()
-    if kwh.empty and any(len(column) for column in columns):
+        kwh = pd.Series(sign * own.kwh, pd.MultiIndex.from_arrays([own.start_s, own.end_s]))
+        kwh = kwh[~kwh.index.duplicated(keep="last")]
+        # Under one name, columns that share no period are pieces of one meter's record.
+        same = (
+            n
+            for n, each in enumerate(columns)
+            if names[n] == name and not each.index.isin(kwh.index).any()
+        )
+        if (n := next(same, None)) is None:
+            columns.append(kwh)
+            names.append(name)
+        else:
+            columns[n] = pd.concat([columns[n], kwh])
+    wide = pd.concat(columns, axis="columns").sort_index()
+    are_tariffs = all(words.TARIFF.search(name) and own.kind == "totals" for name, _, own in terms)
+    kwh = wide.sum(
+        axis="columns", min_count=1, skipna=are_tariffs and len(set(names)) == len(names)
+    ).dropna()
+    if kwh.empty and wide.count().any():
         raise InputError(
             f"the columns of {series} have no period in common, so they cannot be added"
         )
     start, end = (pd.to_datetime(kwh.index.get_level_values(n), unit="s", utc=True) for n in (0, 1))
-    return pd.DataFrame(
+    found = pd.DataFrame(
         {"part": series, "start": start, "end": end, "kwh": kwh.to_numpy().round(9)}
     )
+    return found, len(wide) - len(found)
 
 
 def none() -> pd.DataFrame:

@@ -5,12 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from zoneinfo import available_timezones
 
+from tzlocal.windows_tz import win_tz
+
 from nitlm.reader import spellings
 from nitlm.reader.units import UNKNOWN, Unit, find_unit, parse_unit
 
 Rows = list[list[str]]
 UNIT_KEY = r"(?:\w+ )?(?:units?(?: of measure\w*)?|uom|einheit|unidad|unit[eéà]|eenheid|単位|单位)"
-ZONE_KEY = r"time[ _]?zone|tz|zeitzone|fuseau horaire|zona horaria"
+ZONE_KEY = r"time[ _]?(?:zone|basis|base)|tz|zeitzone|fuseau horaire|zona horaria"
+WINTER = "utc in winter "
+_SAYS_ZONE = re.compile(
+    r"\btime(?:s|stamps?)\b(?: are| is)?(?: (?:shown|given|reported))?(?: in)? (.+)", re.IGNORECASE
+)
 _METER_KEY = re.compile(
     r"\b(?:meter|service|account|point|site|building|channel|name|id|mpan|nmi|zähl\w+|compteur)\b",
     re.IGNORECASE,
@@ -56,31 +62,43 @@ def zone(rows: Rows) -> str:
             hours, minutes = divmod(abs(int(seconds)) // 60, 60)
             return f"{'-' if seconds[0] == '-' else '+'}{hours:02}:{minutes:02}"
     texts = [next(iter(cells.values())) for cells in _values(rows, ZONE_KEY)]
-    texts += [
-        said[1]
-        for row in rows
-        for cell in row
-        if (said := re.search(r"time(?:s|stamps?)\b(?: are| is)?(?: \w+)? in (.+)", cell, re.I))
-        or (said := re.search(r"\ball times(?: are)? (.+)", cell, re.I))
-    ]
+    sentences = (_SAYS_ZONE.search(cell) for row in rows for cell in row)
+    texts += [said[1] for said in sentences if said]
     return next(filter(None, map(_zone_named, texts)), "")
 
 
 def _zone_named(text: str) -> str:
     text = text.lower().strip(" .")
-    if found := _zones().get(text) or _zones().get(f"us/{text.removesuffix(' time')}"):
-        return found
-    if re.fullmatch(r"(?:\w+ )+(?:standard|daylight|summer|mean) time", text):
-        return "".join(word[0] for word in text.split())
+    # As Windows names it, "(UTC-08:00) Pacific Time" gives the zone's offset in winter.
+    if found := re.match(r"\((?:utc|gmt) ?([+-]\d\d:\d\d)?\) \w", text):
+        return f"{WINTER}{found[1] or '+00:00'}"
+    text = re.sub(r" \(.*", "", text)
+    if american := re.fullmatch(
+        r"(eastern|central|mountain|pacific) (standard|daylight) time", text
+    ):
+        return f"{american[1][0]}{american[2][0]}t"
+    if name := _zones().get(text) or _zones().get(f"us/{text.removesuffix(' time')}"):
+        return name
+    if re.fullmatch(
+        r"(?:coordinated )?universal time(?: coordinated)?|greenwich mean time|zulu|z", text
+    ):
+        return "utc"
     if re.fullmatch(r"[+-]\d\d?(?::?\d\d)?", text):
         return f"utc{text}"
-    is_name = re.fullmatch(r"(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?|[a-z]{1,3}[sde]t|mes?z", text)
+    is_name = re.fullmatch(
+        r"(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?|[a-z]{1,2}[sde]t|cest|mes?z", text
+    )
     return text.replace(" ", "") if is_name else ""
 
 
 @cache
 def _zones() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones() if "/" in name}
+    windows = {name.lower(): zone for name, zone in win_tz.items() if " " in name}
+    return windows | {name.lower(): name for name in available_timezones() if "/" in name}
+
+
+def fuel(rows: Rows) -> str:
+    return next((" ".join(cells.values()) for cells in _values(rows, "fuel|commodity|utility")), "")
 
 
 def _meter(rows: Rows) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.reader import limits, periods
+from nitlm.reader import limits, periods, words
 from nitlm.reader.assigning import Term, assign
 from nitlm.reader.columns import Column, find_columns, named_apart
 from nitlm.reader.intervals import HOUR_S
@@ -17,7 +17,7 @@ from nitlm.reader.options import ReadOptions
 from nitlm.reader.readings import Account, ColumnReader
 from nitlm.reader.rules import parse_rule
 from nitlm.reader.stamps import read_stamps
-from nitlm.reader.sums import LEAST_COVERAGE, Summed, summed
+from nitlm.reader.sums import LEAST_COVERAGE, Addend, Summed, summed
 from nitlm.reader.table import Table, naming
 from nitlm.series import TOTALS, parts_among
 
@@ -115,10 +115,12 @@ def _read(
     accounts = {name: Account() for name in series}
     for name, terms in series.items():
         outcomes = []
-        for column, unit, _ in terms:
+        for column, unit, sign in terms:
             with naming(column.stamps.block.file):
-                outcomes.append(reader.read(column, unit, decimals[column.stamps], accounts[name]))
-        hours, own = _added(name, terms, outcomes, accounts[name])
+                outcomes.append(
+                    reader.read(column, unit, sign, decimals[column.stamps], accounts[name])
+                )
+        hours, own = _added(name, terms, outcomes, accounts[name], timezone)
         spans += [] if own is None else [own]
         sums |= {} if hours is None else {name: hours}
         count = sum(len(each.mean) for each in sums.values())
@@ -156,25 +158,33 @@ def _added(
     terms: list[Term],
     outcomes: list[tuple[pd.DataFrame | None, periods.Periods | None]],
     account: Account,
+    timezone: str,
 ) -> tuple[Summed | None, pd.DataFrame | None]:
     """A series' hours and its periods, from those of its terms."""
     both = list(zip(terms, outcomes, strict=True))
-    hourly = [(hours, term.sign) for term, (hours, _) in both if hours is not None]
+    hourly = [
+        Addend(hours, term.sign, len(terms) > 1 and bool(words.GENERATION.search(term.column.name)))
+        for term, (hours, _) in both
+        if hours is not None
+    ]
     spans = [(term.column.name, term.sign, own) for term, (_, own) in both if own is not None]
     if 0 < len(hourly) < len(terms) and len({term.column.name for term in terms}) > 1:
         raise InputError(f"{series} would add hourly readings to totals for longer periods")
     account.units += list(dict.fromkeys(own.kind for _, _, own in spans))
-    hours = summed(series, [each for each, _ in hourly], [s for _, s in hourly]) if hourly else None
+    are_files = bool(terms[0].column.stamps.block.file)
+    hours = summed(series, hourly, timezone, are_files) if hourly else None
     if hours is not None:
         account.takes_turns = hours.takes_turns
-        most = max((each["coverage"] > 0).sum() for each, _ in hourly)
-        if terms[0].column.stamps.block.file and 2 * hours.mean.count() < most:
+        most = max((each.hours["coverage"] > 0).sum() for each in hourly)
+        if are_files and 2 * hours.mean.count() < most:
             raise InputError(
                 f"the files share few hours of {series}, and a sum needs every one of them; add "
                 "up files of the same period"
             )
-    is_whole = spans and (not hourly or len(spans) == len(terms))
-    return hours, periods.table(series, spans) if is_whole else None
+    if not spans or (hourly and len(spans) < len(terms)):
+        return hours, None
+    found, account.lost_periods = periods.table(series, spans)
+    return hours, found
 
 
 def _hours(sums: dict[str, Summed]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -31,6 +31,7 @@ class Account:
     step_s: float = 0
     missing_cells: int = 0
     resets: int = 0
+    lost_periods: int = 0
     takes_turns: bool = False
     repeated_lines: set[int] = field(default_factory=set)
     conflicts: set[pd.Timestamp] = field(default_factory=set)
@@ -45,7 +46,7 @@ class ColumnReader:
     _placed: dict[tuple[int, int], tuple[Intervals, Array]] = field(default_factory=dict)
 
     def read(
-        self, column: Column, unit: Unit, decimal: str, account: Account
+        self, column: Column, unit: Unit, sign: int, decimal: str, account: Account
     ) -> tuple[pd.DataFrame | None, Periods | None]:
         """The column's `intervals.hourly`, and its periods. Either may be lacking."""
         stamps, values = column.stamps, _values(column, unit, decimal)
@@ -54,15 +55,19 @@ class ColumnReader:
             length_s = periods.stated_length_s(times, stamps.zone)
             self._placed[key] = intervals.place(times, stamps.zone, stamps.ends), length_s
         (placed, length_s), is_read = self._placed[key], ~np.isnan(values)
+        if sign < 0 and is_read.any() and np.nanmin(values) < 0 >= np.nanmax(values):
+            raise InputError(f"'{column.name}' is negative already, so add it with + in --column")
         account.columns.append(column.name)
         account.units.append(unit.name)
         holds = bool(self.options.events) and not unit.is_energy
 
         is_sparse = _is_sparse(placed, is_read, length_s) and unit.quantity == "power"
         found, long = None, periods.are_long(length_s, is_read, is_sparse and not holds)
-        if long.any() and not self.options.cumulative:
+        if long.any():
             _check_is_power(column, unit, float(np.nanmax(length_s)))
-            found = periods.stated(times[long], values[long], unit, stamps.zone)
+            found = periods.stated(
+                column.name, times[long], values[long], unit, stamps, self.options
+            )
             if (long == is_read).all():
                 return None, found
             times, values, length_s = times[~long], values[~long], length_s[~long]
@@ -112,7 +117,7 @@ class ColumnReader:
         if (
             self.options.cumulative
             and unit.quantity == "power"
-            and falls <= 2 + 0.1 * (rises + falls)
+            and falls <= 2 + 0.15 * (rises + falls)
         ):
             start_s, length_s, kwh, resets = intervals.register_intervals(
                 moment_s, values, 1.1 * HOUR_S
@@ -122,7 +127,7 @@ class ColumnReader:
             account.resets += resets
             account.units[-1] += " register"
             return start_s, length_s, kwh * HOUR_S / length_s
-        if self.options.cumulative is None and intervals.looks_like_a_register(values):
+        if self.options.cumulative is None and intervals.looks_like_a_register(column.name, values):
             raise intervals.may_be_a_register(column.name)
         return placed.start_s, step_s, values * HOUR_S / step_s
 

@@ -27,6 +27,7 @@ STAMP = (
 )
 CLOCK_ALONE = rf"^(?P<clock>{CLOCK})(?P<until>{_UNTIL})? ?(?P<zone>{ZONE})?$"
 HOUR_NUMBER = r"^(?:h|he|hour|hr|hora)? ?(\d\d?)$"
+SLOT = r"^(?:h|he|hh|hour|hr|hora|p|sp|period)? ?(?P<number>\d{1,3})$"
 EPOCH = r"^(?:[6-9]\d{8}|[12]\d{9})(?:\d{3})?(?:\.\d+)?$"
 SERIAL_DAY = r"^[3-5]\d{4}(?:[.,]\d+)?$"
 SOME_CLOCK = r"^\d\d?:\d\d"

@@ -18,8 +18,11 @@ from nitlm.reader.time_columns import (
     clock_pieces,
     find_time_columns,
     is_end,
+    is_start,
     joined_date,
+    one_row_a_month,
     one_row_an_interval,
+    slot_seconds,
     stamp_pieces,
 )
 
@@ -34,8 +37,9 @@ class Stamps:
     `cells` lacks the time columns, and the rows that have no time. `times` has the same index. In
     seconds, it holds each row's `day` from 1970, its `clock` within that day, and its `offset` from
     UTC, which is NaN where the file gives none and `zone` applies. `numbered` says that the clock
-    was the number of an hour. If the file says when each reading ends, there are `end` and
-    `end_offset` too. `ends` says that the times themselves end their intervals.
+    was the number of an interval. If the file says when each reading ends, there are `end` and
+    `end_offset` too. `ends` says that the times themselves end their intervals, and `is_sure` that
+    this is more than the usual habit.
     """
 
     block: Block
@@ -43,6 +47,7 @@ class Stamps:
     times: pd.DataFrame
     zone: str
     ends: bool
+    is_sure: bool
     has_clock: bool
     skipped_lines: list[int]
     date_order: str | None
@@ -54,25 +59,25 @@ def read_stamps(block: Block, options: ReadOptions, timezone: str) -> Stamps:
         raise InputError("it has no rows")
     is_simulated = years.is_from_energyplus(block.cells)
     cells = years.with_year(block.cells, options.year, options.dates)
-    cells, day_first = one_row_an_interval(joined_date(cells))
-    headers, others = ([day_first, "time"], []) if day_first else find_time_columns(cells, options)
+    cells, day_first = one_row_an_interval(joined_date(one_row_a_month(cells)))
+    headers, others, own_ends = (
+        ([day_first, "time"], [], []) if day_first else find_time_columns(cells, options)
+    )
     cells, texts, found, skipped = _dated_rows(cells, headers, block.counts_from_1904)
 
-    numbered_hours = False
-    if len(headers) > 1:
-        if texts[1].str.fullmatch(r"\d{1,4}").all() and texts[1].str.len().max() > 2:
+    slots_s = slot_seconds(texts[1]) if len(headers) > 1 else None
+    if len(headers) > 1 and slots_s is None:
+        if texts[1].str.fullmatch(r"\d{1,4}").all():
             texts[1] = texts[1].str.zfill(4)
         pieces = clock_pieces(texts[1])
         _refuse(texts[1], pieces["clock"] == "", "is not a time of day")
         found = found.assign(**pieces)
-        numbered_hours = bool(texts[1].str.match(spellings.HOUR_NUMBER).all())
     ranges = _are_ranges(found)
     found["zone"] = found["zone"].mask(ranges & found["zone"].str.startswith("-"), "")
-    is_start = not is_end(headers[-1])
-    until = _until(cells, found, others if is_start else [], block.counts_from_1904)
+    until = _until(cells, found, own_ends, block.counts_from_1904)
     days, order = _days(found["date"], texts[0], options.dates, until["date"].unique())
-    clock = _each(found["clock"], lambda t: 25 * 3600 if t == "25:00" else spellings.parse_clock(t))
-    _refuse(texts[-1], clock.isna() | ((clock > DAY_S) & (not numbered_hours)), "is not a time")
+    clock = _each(found["clock"], spellings.parse_clock) if slots_s is None else slots_s
+    _refuse(texts[-1], clock.isna(), "is not a time")
     day = _each(found["date"], days.__getitem__)
     if (day.max() - day.min()) / DAY_S > MAX_YEARS * 365.25:
         first, last = (texts[0].iloc[int(at)] for at in (day.argmin(), day.argmax()))
@@ -80,7 +85,7 @@ def read_stamps(block: Block, options: ReadOptions, timezone: str) -> Stamps:
     own_zone = options.file_timezone or (clocks.STANDARD if is_simulated else None)
     zone, offset = clocks.of_rows(block, cells, headers, found["zone"], day, own_zone, timezone)
     times = pd.DataFrame({"day": day, "clock": _midnights_as_24(day, clock), "offset": offset})
-    times["numbered"] = numbered_hours
+    times["numbered"] = slots_s is not None
     if len(until) and options.stamps != "end":
         times["end"] = _end_s(times, until, days)
         times["end_offset"] = _each(until["zone"], spellings.parse_offset).fillna(offset)
@@ -88,12 +93,14 @@ def read_stamps(block: Block, options: ReadOptions, timezone: str) -> Stamps:
     if options.stamps:
         ends = options.stamps == "end"
     elif ranges or others:
-        ends = bool(others) and not is_start
+        ends = bool(others) and is_end(headers[-1])
     else:
         ends = is_simulated or any(map(is_end, headers)) or times["clock"].max() >= DAY_S
         ends = bool(ends or starts_a_step_late(times))
-    rest, has_clock = cells.drop(columns=[*headers, *others]), bool((found["clock"] != "").any())
-    return Stamps(block, rest, times, zone, ends, has_clock, skipped, order)
+    rest, starts = cells.drop(columns=[*headers, *others]), any(map(is_start, headers))
+    has_clock = len(headers) > 1 or bool((found["clock"] != "").any())
+    is_sure = bool(options.stamps) or ends or starts
+    return Stamps(block, rest, times, zone, ends, is_sure, has_clock, skipped, order)
 
 
 def _dated_rows(
@@ -106,15 +113,16 @@ def _dated_rows(
         above = texts[0].where(texts[0] != "").ffill().fillna("")
         texts[0] = texts[0] + above.where(left_out, "")
     found = stamp_pieces(texts[0], counts_from_1904)
-    kept = (found["date"] != "").to_numpy()
+    kept = ((found["date"] != "") & ~texts[-1].str.contains(_TOTAL)).to_numpy()
     if kept.all():
         return cells, texts, found, []
     digits = cells[~kept].astype(str).apply(lambda column: column.str.contains(r"\d"))
     text = texts[0][~kept]
     # Notes, headings, totals and footers are passed over. Any other row would lose a reading.
     is_lost = digits.drop(columns=headers[0]).any(axis="columns") & text.str.contains(r"\d")
-    is_lost &= np.maximum.accumulate(kept[::-1])[::-1][~kept] & ~text.str.contains(_TOTAL)
+    is_lost &= np.maximum.accumulate(kept[::-1])[::-1][~kept]
     is_lost |= text.str.match(r"\d+[-/.]\d+[-/.]\d") | (not kept.any())
+    is_lost &= ~texts[-1][~kept].str.contains(_TOTAL)
     _refuse(text, is_lost, "is not a date that nitlm can read")
     skipped = sorted(set(digits.index[digits.any(axis="columns")]))
     return cells[kept], [each[kept] for each in texts], found[kept], skipped

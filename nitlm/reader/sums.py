@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nitlm.features import Array, Mask
 from nitlm.series import quantity
 
-LEAST_COVERAGE = 0.5
+LEAST_COVERAGE, WHOLE = 0.5, 1.01
+MOST_OVERLAP = 0.1
+FADED = 0.1  # Of the highest output.
 
 
 class Summed(NamedTuple):
@@ -18,42 +21,80 @@ class Summed(NamedTuple):
     takes_turns: bool
 
 
-def summed(series: str, hours: list[pd.DataFrame], signs: list[int]) -> Summed:
-    """`hours` are each column's `intervals.hourly`.
+class Addend(NamedTuple):
+    """`hours` are a column's `intervals.hourly`."""
 
-    A sum lacks what any of its columns lacks, so that it never reads low. Columns that take turns,
-    as tariff registers do, count as one.
+    hours: pd.DataFrame
+    sign: int
+    is_solar: bool
+
+
+def summed(series: str, addends: list[Addend], timezone: str, are_files: bool) -> Summed:
+    """A sum lacks what any of its columns lacks, so that it never reads low.
+
+    Columns that take turns, as tariff registers do, count as one. Those that `are_files` may
+    overlap a little as they do so.
     """
-    together = pd.concat(hours, axis="columns", keys=range(len(hours)), sort=True).asfreq("h")
+    frames = [each.hours for each in addends]
+    together = pd.concat(frames, axis="columns", keys=range(len(frames)), sort=True).asfreq("h")
+    hours = pd.DatetimeIndex(together.index)
     amount, coverage = (
-        pd.DataFrame(together.xs(name, axis="columns", level=1)).fillna(0)
+        together.xs(name, axis="columns", level=1).fillna(0).to_numpy(copy=True).T
         for name in ("amount", "coverage")
     )
-    is_power = quantity(series) in ("power", "count")
-    groups = _turns(coverage.to_numpy().T, signs) if is_power else list(range(len(hours)))
-    amount, coverage = (each.T.groupby(groups).sum().T for each in (amount * signs, coverage))
-    means = amount / coverage.where(coverage > 0)
+    for n in (n for n, each in enumerate(addends) if each.is_solar):
+        coverage[n, _is_night(amount[n], coverage[n], hours.tz_convert(timezone))] = 1
+    signs, is_power = [each.sign for each in addends], quantity(series) in ("power", "count")
+    groups = _turns(coverage, signs, are_files) if is_power else [[n] for n in range(len(signs))]
+    joined = [_joined(amount[own] * signs[own[0]], coverage[own]) for own in groups]
+    means, shares = (pd.DataFrame(np.transpose(each), hours) for each in zip(*joined, strict=True))
     if is_power:
-        mean, share = means.sum(axis="columns", skipna=False), coverage.min(axis="columns")
+        mean, share = means.sum(axis="columns", skipna=False), shares.min(axis="columns")
     else:
-        means = means.where(coverage >= LEAST_COVERAGE - 1e-9) if len(hours) > 1 else means
+        means = means.where(shares >= LEAST_COVERAGE - 1e-9) if len(signs) > 1 else means
         mean = means.max(axis=1) if quantity(series) == "state" else means.mean(axis=1)
-        share = coverage.max(axis="columns")
-    return Summed(mean, share, len(set(groups)) < len(hours))
+        share = shares.max(axis="columns")
+    return Summed(mean, share, len(groups) < len(signs))
 
 
-def _turns(coverage: np.ndarray, signs: list[int]) -> list[int]:
-    """For each column, the first of those that it never reads beside and hands over to."""
-    groups, held = list(range(len(signs))), dict[int, np.ndarray]()
+def _is_night(amount: Array, coverage: Array, local: pd.DatetimeIndex) -> Mask:
+    """Inverters report nothing in the dark: before and after a day's readings, where those fade
+    away or where no day has any."""
+    read = pd.Series(amount).where(coverage > 0).groupby(local.date)
+    edge = read.ffill().where(read.shift(-1).groupby(local.date).bfill().isna())
+    edge = edge.fillna(read.bfill().where(read.shift().groupby(local.date).ffill().isna()))
+    is_never_read = pd.Series(coverage).groupby(local.hour).transform("max") == 0
+    return np.asarray(edge.notna() & ((edge < FADED * amount.max()) | is_never_read))
+
+
+def _joined(amount: Array, coverage: Array) -> tuple[Array, Array]:
+    """The mean and coverage of columns that take turns. Where they overlap, the fuller counts."""
+    is_fullest = np.arange(len(coverage))[:, None] == coverage.argmax(axis=0)
+    counts = is_fullest | (coverage.sum(axis=0) < WHOLE)
+    share = (coverage * counts).sum(axis=0)
+    return (amount * counts).sum(axis=0) / np.where(share > 0, share, np.nan), share
+
+
+def _turns(coverage: Array, signs: list[int], may_overlap: bool) -> list[list[int]]:
+    """The columns in groups, in each of which they hand over to one another."""
+    groups: list[list[int]] = []
+    held: list[Array] = []
     for n, own in enumerate(coverage):
-        fits = (
-            k for k, other in held.items() if signs[k] == signs[n] and (own + other).max() < 1.01
-        )
-        groups[n] = next(fits, n)
-        held[groups[n]] = held.get(groups[n], 0) + own
-    for n, own in enumerate(coverage):
-        others = held[groups[n]] - own > 1e-6
-        near = np.convolve(own > 0, np.ones(3), "full")[1:-1] > 0
-        if not (near & others).any():
-            groups[n] = len(signs) + n
-    return groups
+        for group, others in zip(groups, held, strict=True):
+            allowed = may_overlap * MOST_OVERLAP * min((own > 0).sum(), (others > 0).sum())
+            if signs[group[0]] == signs[n] and (own + others >= WHOLE).sum() <= allowed:
+                group.append(n)
+                others += own
+                break
+        else:
+            groups.append([n])
+            held.append(own.copy())
+    found = []
+    for group, every in zip(groups, held, strict=True):
+        near = (np.convolve(coverage[n] > 0, np.ones(3))[1:-1] > 0 for n in group)
+        touch = [
+            (hours & (every - coverage[n] > 1e-6)).any()
+            for n, hours in zip(group, near, strict=True)
+        ]
+        found += [group] if all(touch) else [[n] for n in group]
+    return found

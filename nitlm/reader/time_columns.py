@@ -2,7 +2,9 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError, suggest
@@ -11,12 +13,25 @@ from nitlm.reader.numbers import extract
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.spellings import as_text
 
-_END = re.compile(r"(?<![a-z])(end(e|ing|datum|zeit|time|date)?|fin|bis|to|until)(?![a-z])", re.I)
+_END = re.compile(
+    r"(?<![a-z])(?:end(?:e|ing|datum|zeit|time|date)?|fin|bis|until|^to|to(?! [a-z]{5}))(?![a-z])",
+    re.IGNORECASE,
+)
+_START = re.compile(r"(?<![a-z])(?:start|begin|from|von|commenc|d[eé]but|desde)", re.IGNORECASE)
 _HOUR = re.compile(r"^(hour|hr|he|hora|heure|stunde|ora|時|time)(?![a-z])", re.I)
+_SLOT = re.compile(r"period|slot|interval|^hh|^sp$", re.IGNORECASE)
 _TIME = re.compile(r"date|time|epoch|unix|^ts$|datum|zeit|fecha", re.I)
 _NUMBERED = ("year", "month", "day")
 VALUE = "value"
-FEW_ROWS = 24
+
+
+class TimeColumns(NamedTuple):
+    """`own` are the date and, if it is apart, the time of day. `ends` are all that end an interval,
+    and `until` those of them that end the intervals which `own` start."""
+
+    own: list[str]
+    ends: list[str]
+    until: list[str]
 
 
 def _share(column: "pd.Series[str]", pattern: str) -> float:
@@ -29,8 +44,11 @@ def is_end(header: str) -> bool:
     return bool(_END.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
 
 
-def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[str], list[str]]:
-    """The date and, if it is apart, the time of day; and any columns for the interval's end."""
+def is_start(header: str) -> bool:
+    return bool(_START.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+
+
+def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> TimeColumns:
     if options.time_columns:
         by_lower = {header.lower(): header for header in cells.columns}
         for name in options.time_columns:
@@ -40,8 +58,8 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
                 )
         first, *second = (by_lower[name.lower()] for name in options.time_columns[:2])
         if second and _share(cells[second[0]], spellings.WRITTEN) > 0.5:
-            return [first], second
-        return [first, *second], []
+            return TimeColumns([first], second, [] if is_end(first) else second)
+        return TimeColumns([first, *second], [], [])
 
     def is_date(header: str) -> bool:
         column, hinted = cells[header], _TIME.search(header) or header == cells.columns[0]
@@ -54,6 +72,8 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
         column = cells[header]
         if _share(column, r"\d\d?:\d\d|\d\d? ?[ap]m") > 0.5:
             return True
+        if _SLOT.search(header) and _share(column, spellings.SLOT) > 0.5:
+            return 23 <= column.nunique() <= 101
         hinted = _HOUR.search(header) or _TIME.search(header)
         return (
             bool(hinted)
@@ -70,8 +90,13 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
     dates.sort(key=lambda header: (cells[header].head(500).nunique() < 2, is_end(header)))
     clocks.sort(key=lambda header: is_end(header))
     timed = [h for h in dates if as_text(cells[h].head(500)).nunique() > _dates_in(cells[h])]
-    if not clocks and len(cells) <= FEW_ROWS:  # Too few to tell which column runs with the rows.
-        timed = sorted(dates, key=is_end) if any(map(is_end, dates)) else timed
+    if (
+        not clocks
+        and any(map(is_end, dates))
+        and not any(map(_runs_by_the_hour, (cells[h] for h in timed)))
+    ):
+        # A bill has other dates beside those of its period.
+        timed = sorted(dates, key=lambda header: (is_end(header), not is_start(header)))
     chosen = timed[:1] or [dates[0], *clocks[:1]]
     ends = [h for h in (*dates, *clocks) if h not in chosen and is_end(h)]
     for twin in (header for header in timed if header.startswith(f"{chosen[0]} #")):
@@ -80,7 +105,23 @@ def find_time_columns(cells: pd.DataFrame, options: ReadOptions) -> tuple[list[s
                 f"'{chosen[0]}' and '{twin}' hold different times; import each series apart, "
                 "with its own --time-column and --column"
             )
-    return chosen, ends
+    return TimeColumns(chosen, ends, _own_ends(chosen, ends, dates, clocks))
+
+
+def _runs_by_the_hour(column: "pd.Series[str]") -> bool:
+    return column.head(500).nunique() > 2 * _dates_in(column)
+
+
+def _own_ends(chosen: list[str], ends: list[str], dates: list[str], clocks: list[str]) -> list[str]:
+    """The date and the time of day that end the chosen times' intervals, on the same clock."""
+    if is_end(chosen[-1]) or (any(map(is_start, dates + clocks)) and not is_start(chosen[-1])):
+        return []
+
+    def is_utc(headers: list[str]) -> bool:
+        return bool(re.search("utc|gmt", " ".join(headers), re.IGNORECASE))
+
+    alike = [header for header in ends if is_utc([header]) == is_utc(chosen)]
+    return [own[0] for kind in (dates, clocks) if (own := [h for h in alike if h in kind])]
 
 
 def _dates_in(column: "pd.Series[str]") -> int:
@@ -110,7 +151,14 @@ def stamp_pieces(texts: "pd.Series[str]", counts_from_1904: bool = False) -> pd.
 
 def clock_pieces(texts: "pd.Series[str]") -> pd.DataFrame:
     hours = texts.str.replace(spellings.HOUR_NUMBER, r"\1:00", regex=True)
+    hours = hours.str.replace(
+        r"^1900-01-01(?: 00:00:00)?$", "24:00", regex=True
+    )  # A spreadsheet's.
     return extract(hours.str.replace(r"^(\d)(\d\d)$", r"\1:\2", regex=True), spellings.CLOCK_ALONE)
+
+
+def _are_minutes(column: "pd.Series[str]") -> bool:
+    return _share(column, r"[0-5]?[05]$") == 1
 
 
 def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +166,11 @@ def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
     by_lower = {header.lower(): header for header in cells.columns}
     calendar = _NUMBERED if "day" in by_lower else _NUMBERED[:2]
     has_dates = "day" not in by_lower and any(map(_TIME.search, by_lower))
-    for names, joined, mark in ((calendar, "date", "-"), (("hour", "minute"), "time", ":")):
+    clock = (
+        "hour",
+        "min" if "min" in by_lower and _are_minutes(cells[by_lower["min"]]) else "minute",
+    )
+    for names, joined, mark in ((calendar, "date", "-"), (clock, "time", ":")):
         if (
             set(names) <= set(by_lower)
             and joined not in by_lower
@@ -139,20 +191,47 @@ def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     """Unfold a table with a row for each day into its date column, `time` and `value`."""
     headers = pd.Series(cells.columns).str.replace(r"^[(\[]([^()\[\]]*)[)\]]", r"\1", regex=True)
     labels = as_text(headers).str.replace(r" ?[(\[].*", "", regex=True)
-    numbers = pd.to_numeric(labels.str.extract(spellings.HOUR_NUMBER)[0])
-    if (periods := numbers.max()) in (48, 96):  # Half or quarter hours, each named by its end.
-        minutes = numbers.dropna().astype(int) * 1440 // int(periods)
-        labels.update(minutes.map(lambda end: f"{end // 60:02}:{end % 60:02}"))
-    is_clock = (clock_pieces(labels)["clock"] != "").to_numpy()
+    is_clock = ((clock_pieces(labels)["clock"] != "") | labels.str.match(spellings.SLOT)).to_numpy()
     clocks, kept = list(cells.columns[is_clock]), list(cells.columns[~is_clock])
     dates = [header for header in kept if _share(cells[header], spellings.STAMP) > 0.5]
     if len(clocks) < 23 or not dates:
         return cells, None
     unit = re.search(r"[(\[].*", headers[is_clock].iloc[0])
     value = f"{VALUE} {unit[0]}" if unit else VALUE
-    kept = [header for header in kept if not re.search(r"total|sum|^time$", header, re.IGNORECASE)]
-    long = cells.rename(columns=dict(zip(clocks, labels[is_clock], strict=True)))
+    day = "day's date" if dates[0].lower() == "time" else dates[0]
+    kept = [
+        day,
+        *(
+            h
+            for h in kept
+            if h != dates[0] and not re.search(r"total|sum|^time$", h, re.IGNORECASE)
+        ),
+    ]
+    long = cells.rename(columns=dict(zip(clocks, labels[is_clock], strict=True)) | {dates[0]: day})
     long = long.melt(kept, list(labels[is_clock]), "time", value, ignore_index=False)
-    # The hour that a clock change skips, and a 25th on any other day, are left empty.
-    long = long[as_text(long[value]).replace("nan", "") != ""]
-    return long.sort_index(kind="stable"), dates[0]
+    # The hour that a clock change skips is left empty. A 25th on any other day may also be zero.
+    texts, slots = as_text(long[value]).replace("nan", ""), slot_seconds(long["time"])
+    is_filler = False if slots is None else (slots > 86_400) & texts.str.fullmatch(r"[0.,]+")
+    return long[(texts != "") & ~np.asarray(is_filler)].sort_index(kind="stable"), day
+
+
+def one_row_a_month(cells: pd.DataFrame) -> pd.DataFrame:
+    """Unfold a table with a row for each year and a column for each month."""
+    months = [
+        header for header in cells.columns if re.match(spellings.MONTH, f"{header.lower()} 20")
+    ]
+    if len(months) != 12 or _share(cells.iloc[:, 0], r"(?:19|20)\d\d$") < 0.5:
+        return cells
+    long = cells.melt([cells.columns[0]], months, "_month", VALUE, ignore_index=False)
+    dates = long["_month"] + " " + as_text(long[cells.columns[0]])
+    return long[[VALUE]].assign(date=dates.to_numpy()).sort_index(kind="stable")
+
+
+def slot_seconds(texts: "pd.Series[str]") -> "pd.Series[float] | None":
+    """The time that each cell counts to, if they number a day's hours, halves or quarters."""
+    if not texts.str.match(spellings.SLOT).all():
+        return None
+    numbers = extract(texts, spellings.SLOT)["number"].astype(float)
+    steps_s = [step_s for step_s in (3600, 1800, 900) if numbers.max() * step_s <= 25 * 3600]
+    is_hhmm = numbers.max() > 25 and numbers.nunique() < 23
+    return numbers * steps_s[0] if steps_s and not is_hhmm else None

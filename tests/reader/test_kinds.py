@@ -17,7 +17,7 @@ from nitlm.reader.options import ReadOptions
 from nitlm.reader.units import TON_KW, find_unit
 from nitlm.results import view
 from tests.reader.test_cases import FILES, advice_in
-from tests.reader.test_forms import KW, STARTS, ZONE, check, csv, quarters, read
+from tests.reader.test_forms import ENDS, KW, STARTS, ZONE, check, csv, quarters, read
 
 WALL = STARTS.strftime("%Y-%m-%d %H:%M")
 BY_DAY = (STARTS.hour >= 7) & (STARTS.hour < 22)
@@ -105,6 +105,26 @@ CLEAR = {
     "a meter's number and a cost": csv({"Meter ID": 77, "Time": WALL, "Cost ($)": 3.5}),
     "reactive power": csv({"Time": WALL, "Reactive kvar": 12}),
     "1904": in_1904(),
+    "a sensor's fault": with_status("OK", "Sensor Fault"),
+    "another point's status": csv({"Time": WALL, "Chiller Status": ["OK", "Fault"] * 36}),
+    "a zone spelt out": "Time zone: Coordinated Universal Time\n" + csv(UTC),
+    "a zone as Windows names it": "Time zone: Romance Standard Time\n" + csv(),
+    "a zone as Windows shows it": "Time zone: (UTC+01:00) Amsterdam, Berlin\n" + csv(),
+    "a time of upload": csv({"Time": WALL, "Uploaded to server": STARTS + pd.Timedelta(hours=5)}),
+    "ends on two clocks": csv(
+        {
+            "Start UTC": UTC,
+            "End UTC": UTC + pd.Timedelta(hours=1),
+            "End local": ENDS.tz_localize(None),
+        }
+    ),
+    "numbered half hours": csv(
+        {"Date": STARTS.date.repeat(2), "Settlement Period": np.tile(range(1, 49), 3)}, KW.repeat(2)
+    ),
+    "a dated total": csv({"Date": STARTS.date, "Time": STARTS.time}).replace(
+        "2024-01-13,00", "2024-01-12,Total,24000\n2024-01-13,00"
+    ),
+    "a hall of production": csv(header="Production Hall (kW)"),
 }
 
 
@@ -130,6 +150,9 @@ ASKED = {
     "a chiller before the meter": csv({"Time": WALL, "Chiller kW": 5}),
     "tariffs with empty cells": pd.DataFrame({"Time": WALL, **TARIFFS}).to_csv(index=False),
     "tariffs with zeros": pd.DataFrame({"Time": WALL, **TARIFFS}).fillna(0).to_csv(index=False),
+    "solar panels that are silent at night": csv(
+        {"Time": WALL, **FLOWS}, np.where(BY_DAY, SOLAR, np.nan), "Solar kWh"
+    ),
     "solar panels": csv({"Time": WALL, **FLOWS}, SOLAR, "PV generation kWh"),
 }
 
@@ -147,6 +170,11 @@ def test_the_option_that_a_stop_suggests_is_right(tmp_path, kind):
         csv(header="Value"),
         csv({"Time": WALL, "Chiller kW": 5}, header="Panel 3 kW"),
         csv(header="Export kWh"),
+        csv(header="Gasverbrauch (kWh)"),
+        "Fuel: Gas\n" + csv(),
+        csv({"Time": WALL, "Incomer kW": 2 * KW}, header="Shop Total kW"),
+        csv({"Time": WALL, **FLOWS, "Battery kWh": 1}, SOLAR, "Solar kWh"),
+        csv({"Time": WALL, "Import kWh": KW, "Export kWh": -1}, SOLAR, "Solar kWh"),
     ],
 )
 def test_no_option_is_suggested_that_may_be_wrong(tmp_path, content):
@@ -250,6 +278,43 @@ PERIODS = {
         {"stamps": "end"},
         READS,
     ),
+    "bills with other dates": (
+        "Bill Date,From,To,HVAC kWh\n2024-02-20,2024-01-05,2024-02-09,310\n"
+        "2024-03-15,2024-02-09,2024-03-04,290",
+        {},
+        READS,
+    ),
+    "bills beside those of gas": (
+        "Service,From,To,kWh\nPower,2024-01-05,2024-02-09,310\nPower,2024-02-09,2024-03-04,290\n"
+        "Gas,2024-01-20,2024-02-20,999",
+        {"columns": ["Power=hvac_kw"]},
+        READS,
+    ),
+    "tariffs with an empty cell": (
+        "Month,Peak kWh,Night kWh\n2024-01,300,10\n2024-02,,290\n2024-03,1,299",
+        {"columns": ["Peak kWh + Night kWh=hvac_kw"]},
+        MONTHS,
+    ),
+    "weeks": (
+        "Week ending,HVAC kWh\n2024-01-07,310\n2024-01-14,290",
+        {},
+        [("01-01", "01-08", 310), ("01-08", "01-15", 290)],
+    ),
+    "local days in UTC": (
+        "Date,HVAC kWh\n2024-03-29T23:00Z,310\n2024-03-30T23:00Z,290\n2024-03-31T22:00Z,300",
+        {},
+        DAYS,
+    ),
+    "totals beside their register": (
+        "Date,Reading,HVAC kWh\n2024-01-01,1,\n2024-02-01,2,310\n2024-03-01,3,290\n2024-04-01,4,300",
+        {},
+        MONTHS,
+    ),
+    "a register with an estimate too high": (
+        "Date,HVAC reading kWh\n2024-01-05,1000\n2024-01-20,1400\n2024-02-09,1310\n2024-03-04,1600",
+        {"cumulative": True},
+        READS,
+    ),
     "a register read by hand": (
         "Date,HVAC kWh\n2024-01-05,1000\n2024-02-09,1310\n2024-03-04,1600",
         {"cumulative": True},
@@ -278,6 +343,43 @@ def test_totals_are_kept_as_periods(tmp_path, kind):
             periods_of(tmp_path, content)
     with pytest.raises(InputError, match="no hourly readings"):
         read(tmp_path, content, **{"columns": ["HVAC*=hvac_kw"]} | options)
+
+
+@pytest.mark.parametrize(
+    ("content", "rule", "message"),
+    [
+        (csv({"Time": WALL, "Main (avg)": 1}, header="Main (max)"), "Main=hvac_kw:kW", "name each"),
+        (
+            "From,To,Peak kW\n2024-01-01,2024-02-01,80\n",
+            "Peak kW=hvac_kw",
+            "does not give its energy",
+        ),
+        (csv({"Time": WALL, "Export kW": -1}), "Main kW - Export kW=hvac_kw", "negative already"),
+        (csv(values=5 + 9 * STARTS.hour, header="Today kWh"), "Today kWh=hvac_kw", "--cumulative"),
+        ("Time zone: (UTC-08:00) Pacific Time\n" + csv(), "Main kW=hvac_kw", "--file-timezone"),
+        ("Time zone: UTC\n" + csv({"Local time": WALL}), "Main kW=hvac_kw", "--file-timezone"),
+    ],
+    ids=range(6),
+)
+def test_what_would_be_misread_is_refused(tmp_path, content, rule, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content, columns=[rule])
+
+
+@pytest.mark.parametrize(("day", "count"), [("2024-03-30", 46), ("2024-10-26", 50)])
+def test_numbered_half_hours_through_a_clock_change(day, count):
+    rows = [[1] * 48 + [0, 0], [1] * count + [None] * (50 - count), [1] * 48 + [0, 0]]
+    table = pd.DataFrame(rows, pd.date_range(day, periods=3), [f"HH{n}" for n in range(1, 51)])
+    readings = api.read(table, ZONE, ReadOptions(columns=["value=electricity_kw:kWh"]))
+    assert readings["electricity_kw"].tolist() == [2] * (48 + count // 2)
+
+
+def test_files_of_two_meters_and_two_periods_that_overlap_by_a_row_add_up(tmp_path):
+    paths = [tmp_path / f"{n}.csv" for n in range(4)]
+    pieces = [(share, rows) for rows in (slice(145), slice(144, None)) for share in (0.25, 0.75)]
+    for path, (share, rows) in zip(paths, pieces, strict=True):
+        path.write_text(csv(quarters()[rows], share * KW.repeat(4)[rows]))
+    check(api.read(paths, ZONE))
 
 
 def test_spot_readings_last_a_minute(tmp_path):
