@@ -45,6 +45,8 @@ def variant(files: Mapping[str, bytes], period: Period, weather: Weather, draw: 
             building.Maximum_Number_of_Warmup_Days = 100
         for step in idf.objects("Timestep"):
             step.Number_of_Timesteps_per_Hour = 2  # Hourly energy barely changes, in half the time.
+        for run in idf.objects("RunPeriod"):
+            run.Apply_Weekend_Holiday_Rule = "Yes"  # As in the calendar that the model is told.
         _move_hours(idf, int(draw.integers(-1, 3)), int(draw.integers(-1, 3)))
         _size_for(idf, weather)
         changed = {**files, "in.idf": idf.text().encode()}

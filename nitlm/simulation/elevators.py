@@ -2,26 +2,70 @@
 
 import re
 from collections import defaultdict
+from typing import Any, NamedTuple
 
 from nitlm.simulation.idf import Idf
 from nitlm.simulation.outputs import key_of
 
-SUBCATEGORY = "elevators"
+_SUBCATEGORY = "nitlm elevators"
 _ELEVATOR = re.compile(r"elev(ator|_|\b)|escalator|(?<![a-z])lifts?(?![a-z])", re.IGNORECASE)
+_ONLY_ELEVATOR = re.compile(r"(elev|elevator|escalator|lift)s?", re.IGNORECASE)
+# These are on the meter of indoor equipment too.
+_NEVER_ELEVATORS = ("ElectricEquipment:ITE:AirCooled", "ZoneBaseboard:OutdoorTemperatureControlled")
 
 
-def mark_elevators(idf: Idf) -> bool:
-    """Give elevators an end-use subcategory, and so a meter. Return whether there are any."""
-    places, found = _places(idf), False
+class ElevatorMeters(NamedTuple):
+    """The end-use meters that hold only elevators, such as `LIFTS:InteriorEquipment`."""
+
+    indoors: tuple[str, ...]
+    outdoors: tuple[str, ...]
+
+
+def indoor_meter(subcategory: str) -> str:
+    return f"{key_of(subcategory)}:InteriorEquipment"
+
+
+def mark_elevators(idf: Idf) -> ElevatorMeters:
+    """Give elevators end-use subcategories, and so meters, that no other equipment is in.
+
+    They keep one that they have to themselves, since the model's controls may read its meter.
+    """
+    places, elevators = _places(idf), []
+    shared = {key_of("General"), ""}  # Much equipment is in it without saying so.
     for load in idf.objects("ElectricEquipment", "OtherEquipment", "Exterior:FuelEquipment"):
-        name = load.Name
-        if not load.key.upper().startswith("EXTERIOR"):
-            place = key_of(load.Zone_or_ZoneList_or_Space_or_SpaceList_Name)
-            name = _without(name, {place, *places[place]})
-        if _ELEVATOR.search(f"{name} {load.EndUse_Subcategory}"):
-            load.EndUse_Subcategory = SUBCATEGORY
-            found = True
-    return found
+        if _is_elevator(load, places):
+            elevators.append(load)
+        else:
+            shared.add(key_of(load.EndUse_Subcategory))
+    for load in idf.objects(*_NEVER_ELEVATORS):
+        fields = zip(load.objls, load.obj, strict=False)
+        shared |= {key_of(value) for name, value in fields if name.endswith("Subcategory")}
+
+    indoors, outdoors = set(), set()
+    for load in elevators:
+        if key_of(load.EndUse_Subcategory) in shared:
+            load.EndUse_Subcategory = _SUBCATEGORY
+        if _is_outdoors(load):
+            outdoors.add(f"{key_of(load.EndUse_Subcategory)}:ExteriorEquipment")
+        else:
+            indoors.add(indoor_meter(load.EndUse_Subcategory))
+    return ElevatorMeters(tuple(sorted(indoors)), tuple(sorted(outdoors)))
+
+
+def _is_outdoors(load: Any) -> bool:
+    return bool(load.key.upper().startswith("EXTERIOR"))
+
+
+def _is_elevator(load: Any, places: dict[str, set[str]]) -> bool:
+    name, subcategory = load.Name, load.EndUse_Subcategory
+    if not _is_outdoors(load):
+        place = key_of(load.Zone_or_ZoneList_or_Space_or_SpaceList_Name)
+        names = {place, *places[place]}
+        name = _without(name, names)
+        # The subcategory "Elevators" says what a load is, even in a zone of that name.
+        if not _ONLY_ELEVATOR.fullmatch(subcategory):
+            subcategory = _without(subcategory, names)
+    return bool(_ELEVATOR.search(f"{name} {subcategory}"))
 
 
 def _places(idf: Idf) -> dict[str, set[str]]:

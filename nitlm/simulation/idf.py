@@ -108,8 +108,11 @@ def editing(text: str = "") -> Iterator[Idf]:
         yield Idf(text)
 
 
-def add_run(idf: Idf, period: Period, variables: Iterable[str]) -> None:
-    """Run `period`, with hourly output to SQLite. A model's own summer time and holidays stay."""
+def add_run(idf: Idf, period: Period, variables: Iterable[str], **rules: str) -> None:
+    """Run `period`, with hourly output to SQLite. A model's own summer time and holidays stay.
+
+    `rules` are further fields of the `RunPeriod`.
+    """
     # EnergyPlus 25.2 stops a day short when a run passes from a leap year into the next.
     end = period.last_day + timedelta(days=period.last_day.year > period.start.year)
     idf.add(
@@ -123,6 +126,7 @@ def add_run(idf: Idf, period: Period, variables: Iterable[str]) -> None:
         End_Day_of_Month=end.day,
         Use_Weather_File_Holidays_and_Special_Days="No",
         Use_Weather_File_Daylight_Saving_Period="No",
+        **rules,
     )
     idf.add("OutputControl:Files", **{f"Output_{name}": "No" for name in _UNUSED_FILES})
     idf.add("Output:SQLite", Option_Type="Simple")

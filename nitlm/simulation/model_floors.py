@@ -134,7 +134,7 @@ def area_of(zones: pd.DataFrame) -> float | None:
 
 def layout(building: OwnModel, zones: pd.DataFrame) -> dict[str, object]:
     """Return the building's `floors` and `area_m2`, where the study leaves them to the model."""
-    levels = 1 + (zones["height_m"].diff() > SAME_FLOOR_M).cumsum()
+    levels = _levels(zones["height_m"])
     floors = []
     for floor in building.floors or [OwnFloor(level=level) for level in levels.unique()]:
         listed = dict.fromkeys(_find(name, list(zones.index)) for name in floor.zones)
@@ -144,6 +144,16 @@ def layout(building: OwnModel, zones: pd.DataFrame) -> dict[str, object]:
         area_m2 = floor.area_m2 or area_of(zones.loc[names])
         floors.append(OwnFloor(level=floor.level, zones=tuple(names), area_m2=area_m2))
     return {"floors": tuple(floors), "area_m2": building.area_m2 or area_of(zones)}
+
+
+def _levels(heights_m: "pd.Series[float]") -> "pd.Series[int]":
+    """Number rising heights. Each is compared with its floor's lowest, so small steps add up."""
+    levels, level, lowest_m = [], 0, -np.inf
+    for height_m in heights_m:
+        if height_m - lowest_m > SAME_FLOOR_M:
+            level, lowest_m = level + 1, height_m
+        levels.append(level)
+    return pd.Series(levels, heights_m.index)
 
 
 def _find(name: str, keys: list[str]) -> str:

@@ -55,7 +55,7 @@ class Outputs:
     def _table(
         self, variable: str, keys: Sequence[str] | None, optional: bool = False
     ) -> pd.DataFrame:
-        chosen = self.hourly.columns.get_level_values("name") == variable.upper()
+        chosen = self.hourly.columns.get_level_values("name") == key_of(variable)
         if not (chosen.any() or optional):
             raise SimulationError(f"EnergyPlus gave no hourly '{variable}' for a weather run")
         table = self.hourly.loc[:, chosen].droplevel("name", axis="columns")

@@ -10,13 +10,13 @@ import pandas as pd
 from nitlm.files import read_bytes
 from nitlm.reader.table import naming
 from nitlm.simulation.cross_check import check_sum, check_zones
-from nitlm.simulation.elevators import SUBCATEGORY, mark_elevators
+from nitlm.simulation.elevators import ElevatorMeters, indoor_meter, mark_elevators
 from nitlm.simulation.idf import Idf, add_run, editing
 from nitlm.simulation.job import Job
 from nitlm.simulation.model_floors import area_of, zones_of
 from nitlm.simulation.model_needs import take_files
 from nitlm.simulation.model_text import idf_text
-from nitlm.simulation.outputs import GAINS, ZONE_C, Outputs, key_of
+from nitlm.simulation.outputs import GAINS, ZONE_C, Outputs
 from nitlm.simulation.period import Period
 from nitlm.simulation.weather import Weather
 from nitlm.study.own_model import OwnModel
@@ -27,6 +27,12 @@ MEANING = {
     "refrigeration, water heating and other outdoor equipment count as other_kw",
 }
 _REPLACED = re.compile(r"RUNPERIOD$|OUTPUT:|OUTPUTCONTROL:|UTILITYCOST:|LIFECYCLECOST:")
+# These fields of a model's run period say how it is simulated, and not when.
+_RUN_RULES = (
+    "Apply_Weekend_Holiday_Rule",
+    "Use_Weather_File_Rain_Indicators",
+    "Use_Weather_File_Snow_Indicators",
+)
 _COOLING = "Zone Air System Sensible Cooling Energy"
 _APPLIANCE = "Electric Equipment Total Heating Energy"
 _ALL_GAINS = "Zone Total Internal Total Heating Energy"
@@ -41,8 +47,6 @@ _OTHER_GAINS = (
     "Zone ITE Total Heat Gain to Zone Energy",
 )
 _FACILITY = "Electricity:Facility"
-_INDOOR_ELEVATORS = f"{SUBCATEGORY}:InteriorEquipment"
-_OUTDOOR_ELEVATORS = f"{SUBCATEGORY}:ExteriorEquipment"
 _METERS = {
     "hvac_kw": (
         "Cooling",
@@ -55,7 +59,6 @@ _METERS = {
     ),
     "lighting_kw": ("InteriorLights", "ExteriorLights"),
     "plug_kw": ("InteriorEquipment",),
-    "elevator_kw": (_INDOOR_ELEVATORS, _OUTDOOR_ELEVATORS),
 }
 # These count in the facility's meter, and in none of its parts.
 _OTHER_METERS = ("ExteriorEquipment", "Refrigeration", "WaterSystems", "Cogeneration")
@@ -75,7 +78,8 @@ def own_jobs(
     """A job for each floor's cooling, or one for the electricity, all on the same copy."""
     with editing(files["in.idf"].decode()) as idf:
         zones = zones_of(idf)
-        _prepare(idf, building, period)
+        elevators = mark_elevators(idf)
+        _prepare(idf, building, period, elevators)
         copy = {**files, "in.idf": idf.text().encode()}
     if building.meter == "electricity":
         sites = [("The building", tuple(zones.index), building.area_m2)]
@@ -87,8 +91,8 @@ def own_jobs(
     ) -> pd.DataFrame:
         check_zones(site, names, area_m2, outputs)
         if building.meter == "electricity":
-            return _electricity(site, outputs)
-        return _floor(site, names, outputs)
+            return _electricity(site, elevators, outputs)
+        return _floor(site, names, elevators, outputs)
 
     jobs = []
     for site, names, area_m2 in sites:
@@ -100,31 +104,34 @@ def own_jobs(
     return jobs
 
 
-def _prepare(idf: Idf, building: OwnModel, period: Period) -> None:
+def _prepare(idf: Idf, building: OwnModel, period: Period, elevators: ElevatorMeters) -> None:
     """Replace the model's run periods and outputs with those that the building's meter needs."""
+    rules = {name: run[name] for run in idf.objects("RunPeriod")[:1] for name in _RUN_RULES}
     idf.remove(_REPLACED)
     for control in idf.objects("SimulationControl"):
         control.Run_Simulation_for_Sizing_Periods = "No"
         control.Run_Simulation_for_Weather_File_Run_Periods = "Yes"
-    has_elevators = mark_elevators(idf)
     if building.meter == "cooling":
         gains = [*GAINS.values(), *_OTHER_GAINS, _TO_RETURN_AIR, _ALL_GAINS]
-        add_run(idf, period, [*gains, ZONE_C, _COOLING])
-        if has_elevators:
+        add_run(idf, period, [*gains, ZONE_C, _COOLING], **rules)
+        if elevators.indoors:
             idf.add_output(_APPLIANCE)
         return
-    add_run(idf, period, [])
-    uses = [use for uses in (*_METERS.values(), _OTHER_METERS) for use in uses]
+    add_run(idf, period, [], **rules)
+    uses = [use for uses in (*_METERS.values(), *elevators, _OTHER_METERS) for use in uses]
     for meter in (_FACILITY, *(f"{use}:Electricity" for use in uses)):
         idf.add("Output:Meter", Key_Name=meter, Reporting_Frequency="Hourly")
 
 
-def _floor(site: str, zones: tuple[str, ...], outputs: Outputs) -> pd.DataFrame:
+def _floor(
+    site: str, zones: tuple[str, ...], elevators: ElevatorMeters, outputs: Outputs
+) -> pd.DataFrame:
     gains = outputs.gains(zones)
     # EnergyPlus makes a load for each space that an object is assigned to, and lists them.
     loads = outputs.equipment[outputs.equipment["zone"].isin(zones)]
     others_kw = [outputs.zone_kw(variable, zones) for variable in _OTHER_GAINS]
-    for name, zone in loads["zone"][loads["subcategory"] == key_of(SUBCATEGORY)].items():
+    is_elevator = loads["subcategory"].map(indoor_meter).isin(elevators.indoors)
+    for name, zone in loads["zone"][is_elevator].items():
         elevator_kw = outputs.kw(_APPLIANCE, [str(name)]) * outputs.zones["copies"][zone]
         gains["equipment_heat_kw"] -= elevator_kw
         others_kw.append(elevator_kw)
@@ -135,14 +142,15 @@ def _floor(site: str, zones: tuple[str, ...], outputs: Outputs) -> pd.DataFrame:
     )
 
 
-def _electricity(site: str, outputs: Outputs) -> pd.DataFrame:
+def _electricity(site: str, elevators: ElevatorMeters, outputs: Outputs) -> pd.DataFrame:
     def metered(*names: str) -> "pd.Series[float]":
         meters = {name: outputs.kw(f"{name}:Electricity", optional=True) for name in names}
-        return pd.DataFrame(meters).sum(axis="columns")
+        return pd.DataFrame(meters, outputs.hourly.index).sum(axis="columns")
 
     parts = pd.DataFrame({part: metered(*names) for part, names in _METERS.items()})
-    parts["plug_kw"] = (parts["plug_kw"] - metered(_INDOOR_ELEVATORS)).clip(lower=0)
-    others_kw = metered(*_OTHER_METERS) - metered(_OUTDOOR_ELEVATORS)
+    parts["plug_kw"] = (parts["plug_kw"] - metered(*elevators.indoors)).clip(lower=0)
+    parts["elevator_kw"] = metered(*elevators.indoors, *elevators.outdoors)
+    others_kw = metered(*_OTHER_METERS) - metered(*elevators.outdoors)
     total_kw = outputs.kw(_FACILITY)
     check_sum(site, parts.sum(axis="columns") + others_kw, total_kw, _FACILITY)
     return parts.loc[:, parts.any()].assign(electricity_kw=total_kw)

@@ -201,6 +201,42 @@ def test_heights_and_areas_are_energyplus_own(tmp_path, system):
     assert simulated(study)[1].zones["FloorArea"].to_dict() == zones["area_m2"].to_dict()
 
 
+def test_small_steps_in_height_do_not_join_storeys(tmp_path):
+    model = HEAD.replace("World", "Relative")
+    for name, height_m in zip("ABCDE", (0, 0.9, 1.8, 2.7, 3.6), strict=True):
+        model += zone(name).replace(f"Zone,{name},0,0,0,0", f"Zone,{name},0,0,0,{height_m}")
+    assert areas(study_of(tmp_path, model)) == [200, 200, 100]
+
+
+@pytest.mark.parametrize(("rule", "monday_kw"), [("Yes", 0), ("No", 0.6)])
+def test_the_model_says_whether_a_sunday_holiday_moves_to_monday(tmp_path, rule, monday_kw):
+    model = BOX.replace("Year,1,1,,12,31;", f"Year,1,1,,12,31,,,Yes,Yes,{rule};")
+    model = model.replace("P,Büro,On", "P,Büro,Work")
+    model += """
+        RunPeriodControl:SpecialDays, Fourth, 7/4, 1, Holiday;
+        Schedule:Compact, Work, , Through: 12/31, For: Weekdays, Until: 24:00, 1,
+            For: AllOtherDays, Until: 24:00, 0;
+    """
+    readings = simulated(study_of(tmp_path, model, year=2021))[0]["B-1F"]
+    assert readings["occupant_kw"]["2021-07-05 18:00"] == pytest.approx(monday_kw)
+
+
+def test_a_model_can_still_read_the_meters_of_its_elevators(tmp_path):
+    model = HEAD + zone("Lift Lobby") + zone("Lift")
+    model += """
+        ElectricEquipment, Motor, Lift, On, EquipmentLevel, 1000, , , 0, 0, 0, Lift;
+        ElectricEquipment, Elevator 2, Lift Lobby, On, EquipmentLevel, 200, , , 0, 0, 0, Aufzüge;
+        ElectricEquipment, Elevator 3, Lift Lobby, On, EquipmentLevel, 30, , , 0, 0, 0, Misc;
+        ElectricEquipment, Printer, Lift Lobby, On, EquipmentLevel, 4, , , 0, 0, 0, misc;
+        ElectricEquipment, Kiosk, Lift Lobby, On, EquipmentLevel, 50, , , 0, 0, 0, Lift Lobby plugs;
+        EnergyManagementSystem:Sensor, One, , Lift:InteriorEquipment:Electricity;
+        EnergyManagementSystem:Sensor, Two, , Aufzüge:InteriorEquipment:Electricity;
+    """
+    assert mean_kw(study_of(tmp_path, model))["equipment_heat_kw"] == pytest.approx(1.054)
+    kw = mean_kw(study_of(tmp_path, model, 'meter = "electricity"'), "B")
+    assert kw[["plug_kw", "elevator_kw"]].tolist() == pytest.approx([1.054, 1.23])
+
+
 def test_a_zone_of_an_hvac_template(tmp_path):
     model = re.sub(r"(ZoneHVAC|ZoneControl|ThermostatSetpoint):.*", "", BOX)
     model += "HVACTemplate:Thermostat,T,Heat,,Cool;HVACTemplate:Zone:IdealLoadsAirSystem,Büro,T;"
