@@ -103,11 +103,16 @@ def floor_schedules(
     on = hvac_hours(calendar, irregularity, hours_rng, planned) if logged is None else logged
 
     day, days = pd.factorize(calendar["day"])
+    hour = calendar["hour"].to_numpy()
+    is_off = calendar["day_off"].groupby(day).first().to_numpy()
+    if planned[1] > 24:
+        # A night shift belongs to the day on which it began, until halfway to the next shift.
+        day = (day - (hour < (sum(planned) - 24) / 2)).clip(0)
+    day_off = is_off[day]
     attendance = np.ones(len(calendar))
     if floor.pattern == "hybrid":
         attendance = hybrid_attendance(len(days), attendance_rng)[day]
 
-    hour, day_off = calendar["hour"].to_numpy(), calendar["day_off"].to_numpy()
     people = np.where(day_off, table.day_off_occupancy, np.take(table.occupancy, hour)) * attendance
     people += noise_rng.uniform(-1, 1, len(hour)) * table.noise_per_m2 / table.people_per_m2
     lighting = np.where(day_off, table.day_off_lighting, np.take(table.lighting, hour))

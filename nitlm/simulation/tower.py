@@ -20,7 +20,10 @@ def tower_schedules(calendar: pd.DataFrame, table: TowerSchedules, seed: int) ->
     hour = calendar["hour"].to_numpy()
     draw = pd.factorize(calendar["day"])[0] if table.perturb_each == "day" else np.arange(len(hour))
     profiles = {
-        "hvac_on": (table.hvac, table.day_off_hvac),
+        "hvac_on": (
+            table.hvac or _occupied(table.occupancy, table),
+            table.day_off_hvac or _occupied(table.day_off_occupancy, table),
+        ),
         "people": (table.occupancy, table.day_off_occupancy),
         "lighting": (table.lighting, table.day_off_lighting),
         "equipment": (table.plug, table.day_off_plug),
@@ -32,6 +35,12 @@ def tower_schedules(calendar: pd.DataFrame, table: TowerSchedules, seed: int) ->
     for values in fractions.values():
         values *= 1 + table.perturbation * rng.uniform(-1, 1, len(hour))[draw]
     return pd.DataFrame({"hvac_on": hvac_on, **fractions}, index=calendar.index)
+
+
+def _occupied(occupancy: tuple[float, ...], table: TowerSchedules) -> tuple[float, ...]:
+    """Mark the hours with at least a tenth of the most people. In Table 1 they are the HVAC's."""
+    fullest = max(*table.occupancy, *table.day_off_occupancy)
+    return tuple(float(share > 0 and share >= fullest / 10) for share in occupancy)
 
 
 def tower_job(tower: Tower, period: Period, weather: Weather, schedules: pd.DataFrame) -> Job:

@@ -25,6 +25,8 @@ class Place(Settings):
         description="Such as `Asia/Tokyo`. Schedules, days and weeks follow its wall clock."
     )
     country: Country | None = Field(
-        None, description="Such as `JP`. Its public holidays are days off."
+        None,
+        description="Such as `JP`, or a subdivision such as `GB-ENG`. It gives holidays, weekend "
+        "and make-up workdays.",
     )
     weather_table: WeatherTable | None = None

@@ -9,6 +9,7 @@ from nitlm.study.building import Box, MonthDay
 from nitlm.study.fields import Profile, Settings, profile
 
 _WORKDAY, _DAY_OFF = "Workday fractions, from 00:00.", "Day-off fractions, from 00:00."
+_HVAC = "it runs where above 0. If left out: in hours with at least a tenth of the most people."
 
 
 class Densities(Settings):
@@ -51,14 +52,12 @@ class TowerSchedules(Settings):
         description=_WORKDAY,
     )
     elevator: Profile = Field(profile((0, 32), (9, 100), (21, 32)), description=_WORKDAY)
-    hvac: Profile = Field(
-        profile((0, 0), (7, 100), (23, 0)), description="Workdays; it runs where above 0."
-    )
+    hvac: Profile | None = Field(None, description=f"Workdays; {_HVAC}")
     day_off_occupancy: Profile = Field(profile((0, 0), (7, 5), (19, 0)), description=_DAY_OFF)
     day_off_lighting: Profile = Field(profile((0, 5)), description=_DAY_OFF)
     day_off_plug: Profile = Field(profile((0, 20)), description=_DAY_OFF)
     day_off_elevator: Profile = Field(profile((0, 34)), description=_DAY_OFF)
-    day_off_hvac: Profile = Field(profile((0, 0)), description="Days off; it runs where above 0.")
+    day_off_hvac: Profile | None = Field(None, description=f"Days off; {_HVAC}")
     perturbation: float = Field(
         0.2, ge=0, le=1, description="Each fraction but the HVAC's is scaled by 1 ± this."
     )

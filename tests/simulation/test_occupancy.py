@@ -122,3 +122,12 @@ def test_the_hvac_keeps_its_own_hours_or_follows_the_occupancy(keys, usual):
 def test_hvac_hours_that_are_no_span(hours):
     with pytest.raises(ValueError, match="hvac_hours"):
         Schedules(hvac_hours=hours)
+
+
+def test_a_night_shift_belongs_to_the_day_on_which_it_began():
+    table = Schedules(noise_per_m2=0, occupancy=occupied(22, 23, *range(6)))
+    at_two = schedules("regular", table).query("hour == 2")
+    assert at_two.groupby("weekday")["people"].median().tolist() == [0, 1, 1, 1, 1, 1, 0]
+    hours = schedules("hybrid", table).assign(next=lambda each: each["people"].shift(-1))
+    before_midnight = hours[:-1].query("hour == 23 and people > 0")
+    assert before_midnight["next"].tolist() == before_midnight["people"].tolist()

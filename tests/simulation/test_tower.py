@@ -29,6 +29,25 @@ def test_every_schedule_of_table_1():
         assert (100 * BASE[name][:168]).tolist() == pytest.approx(weekday * 5 + weekend * 2)
 
 
+EARLY = [float(5 <= hour < 15) for hour in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "workday", "day_off"),
+    [
+        ({}, range(7, 23), []),
+        ({"occupancy": EARLY}, range(5, 15), []),
+        ({"day_off_occupancy": EARLY}, range(7, 23), range(5, 15)),
+        ({"occupancy": EARLY, "hvac": [1] * 24, "day_off_hvac": EARLY}, range(24), range(5, 15)),
+        ({"hvac": [0] * 24}, [], []),
+    ],
+)
+def test_the_hvac_keeps_its_own_profile_or_follows_the_occupancy(keys, workday, day_off):
+    days = tower_schedules(CALENDAR, TowerSchedules(**keys), 0)["hvac_on"].to_numpy()
+    monday, saturday = (np.flatnonzero(day).tolist() for day in days.reshape(-1, 24)[[0, 5]])
+    assert (monday, saturday) == (list(workday), list(day_off))
+
+
 @pytest.mark.parametrize("each", ["hour", "day"])
 def test_the_perturbation_is_uniform_and_apart_for_each_subsystem(each):
     names = ["lighting", "equipment", "elevator"]
