@@ -101,6 +101,23 @@ class Site:
         return self.with_other(self.metered_parts, self.metered_hours)
 
     @property
+    def waiting_parts(self) -> str | None:
+        """A sentence on the parts that have recent readings, but too few to be learnt yet."""
+        recent = self.labels_by_day.tail(sub_meters.SETTLED_DAYS).any()
+        days = self.labels_by_day.sum()
+        names = [
+            str(part)
+            for part in recent.index[recent & (days < sub_meters.SETTLED_DAYS)]
+            if part not in self.metered_parts
+        ]
+        if not names:
+            return None
+        return (
+            f"no model learns {', '.join(names)} until it has {sub_meters.SETTLED_DAYS} days of "
+            "readings beside the other parts"
+        )
+
+    @property
     def labelled_hours(self) -> int:
         return len(self.hours.dropna(subset=list(self.parts))) if self.parts else 0
 

@@ -55,6 +55,8 @@ def show(
     with reading() as connection:
         stored = sites.get(connection, site)
         flagged, spans = flags.listed(connection, stored.id), periods.load(connection, stored.id)
+        loaded = sites.load(connection, stored)
+        waiting = loaded.is_metered and loaded.waiting_parts
         readings = sites.load_readings(connection, stored) if gaps else None
     zone = stored.details.timezone
     details = stored.details.model_dump(mode="json")
@@ -75,6 +77,8 @@ def show(
     )
     for name, values in readings.items() if readings is not None else ():
         print_gaps(values.dropna().to_frame(name), zone)
+    if waiting:
+        print(f"{site}: {waiting}.")
     print_periods(spans, zone)
     print_flags(flagged, zone)
     for options in filter(None, stored.layouts.values()):

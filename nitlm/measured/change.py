@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from nitlm.errors import InputError
 from nitlm.models import PRETRAINED_MODELS
-from nitlm.store import calendars, results, sites, tables
+from nitlm.store import calendar_changes, calendars, results, sites, tables
 from nitlm.store.database import writing
 from nitlm.store.sites import StoredSite
 from nitlm.study.experiment import MEASURED
@@ -68,7 +68,12 @@ def changing(
             source_id = sites.store_source(connection, uuid4().hex, None, pd.DataFrame(), {})
             sites.set_sources(connection, stored.id, [source_id])
         current = select(tables.result.c.id).filter_by(site_id=stored.id, is_current=True)
-        before = _hours(connection, name) if connection.scalar(current.limit(1)) else None
+        is_moved = (details.country, details.weekend) != (
+            stored.details.country,
+            stored.details.weekend,
+        )
+        is_read = is_moved or connection.scalar(current.limit(1))
+        before = _hours(connection, name) if is_read else None
 
         change = Change(connection, stored, details, dict(stored.layouts))
         yield change
@@ -87,6 +92,8 @@ def changing(
             sites.update(connection, stored.id, version=uuid4().hex)
         if changed is not None and len(changed):
             change.stale_weeks = results.withdraw(connection, stored.id, changed)
+            if is_moved:
+                calendar_changes.mark_models(connection, stored.id, changed)
 
 
 def _hours(connection: Connection, name: str) -> pd.DataFrame:

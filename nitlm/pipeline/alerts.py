@@ -18,7 +18,7 @@ MOST_UNFAMILIAR = 0.5
 DECLINED = "declined"
 KINDS = (
     *("data stopped", "labels stopped", "no model", "not promoted", "drift"),
-    *(DECLINED, "change", "readings left out", "model replaced"),
+    *(DECLINED, "change", "readings left out", "new part", "model replaced"),
 )
 
 
@@ -61,6 +61,8 @@ def _stopped(site: Site) -> dict[str, str]:
         alerts["data stopped"] = (
             f"the meter's last reading is of {site.hours['day'].iloc[-1]:%Y-%m-%d}"
         )
+    if site.waiting_parts:
+        alerts["new part"] = site.waiting_parts
     if state_of_labels(site) == "stopped":
         labelled = site.hours.dropna(subset=list(site.parts))
         alerts["labels stopped"] = (

@@ -53,4 +53,5 @@ def replace_if_unfit(
     with writing() as connection:
         sites.get(connection, stored.name, lock=True)
         live_models.make_live(connection, stored.id, model_id)
+        live_models.mark_fit(connection, model_id)  # An earlier one, if its calendar has come back.
     return f"model {live['id']} was replaced by model {model_id} ({method.model}): {fault}"

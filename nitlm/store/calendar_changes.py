@@ -70,12 +70,12 @@ def _follow_site(
         sentences.append("Run its study again with `nitlm sweep`.")
     elif weeks:
         sentences.append("`nitlm backtest` redoes them.")
-    if _mark_models(connection, stored.id, changed):
+    if mark_models(connection, stored.id, changed):
         sentences.append("Its live model learnt from them; `nitlm weekly` fits it again.")
     return " ".join(sentences)
 
 
-def _mark_models(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> bool:
+def mark_models(connection: Connection, site_id: int, changed: pd.DatetimeIndex) -> bool:
     """Mark as unfit the models that learnt from changed hours. Return whether one is live."""
     model, is_live = tables.live_model.c, False
     query = select(model.id, model.is_live, model.train_first_utc, model.train_last_utc)

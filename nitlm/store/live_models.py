@@ -64,6 +64,10 @@ def method(connection: Connection, model_id: int) -> tuple[str, str]:
     return row.model, row.inputs
 
 
+def mark_fit(connection: Connection, model_id: int) -> None:
+    connection.execute(tables.live_model.update().filter_by(id=model_id).values(unfit=None))
+
+
 def set_aside(connection: Connection, model_id: int, note: str) -> None:
     """Keep a model from being given to another week, or from standing in for a new fit."""
     update = tables.live_model.update().filter_by(id=model_id)

@@ -113,6 +113,7 @@ def test_one_bad_floor_fails_alone_unretried_and_cached_work_shows_as_cached(
     assert wait_for(lambda: expected <= states(), seconds=30, every=0.5)
 
 
+@pytest.mark.slow
 def test_killed_processes_and_a_database_restart_are_retried(postgres, tmp_path, monkeypatch):
     study = write(tmp_path, TWO_FLOORS)
     run_study(study)

@@ -172,7 +172,8 @@ def test_sub_meters_that_are_replaced_keep_the_site_its_own_model():
     later = later.drop(columns="lighting_plug_kw").assign(**halves)
     for week in range(4):
         import_file(later[168 * week : 168 * (week + 1)], "s")
-        run_weekly("s", models=["lookup"])
+        alerts = run_weekly("s", models=["lookup"])
+        assert ("no model learns lighting_kw, plug_kw" in alerts.get("new part", "")) == (week == 0)
     assert set(view("live_models")["model"]) == {"lookup"}
     served = view("estimates", protocol="live").groupby("part")["time_utc"].nunique()
     assert served[["hvac_kw", "lighting_plug_kw", "plug_kw"]].tolist() == [672, 336, 336]

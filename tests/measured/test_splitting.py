@@ -97,7 +97,7 @@ def test_frozen_trains_once_and_marks_another_season():
 def test_too_little_to_learn_from_is_explained():
     with pytest.raises(InputError, match=r"needs 14 labelled days.* there are 10 in all"):
         api.backtest(site(building(10)))
-    two_hours = PAST.assign(hvac_kw=PAST["hvac_kw"].iloc[[12, 36]])
+    two_hours = PAST.assign(**PAST[["hvac_kw", "lighting_plug_kw"]].iloc[[12, 36]])
     with pytest.raises(InputError, match="needs 24 labelled hours, and there are 2"):
         api.fit(site(two_hours), "finetuned")
     with pytest.raises(InputError, match="no parts"):

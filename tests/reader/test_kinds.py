@@ -306,7 +306,8 @@ PERIODS = {
         DAYS,
     ),
     "totals beside their register": (
-        "Date,Reading,HVAC kWh\n2024-01-01,1,\n2024-02-01,2,310\n2024-03-01,3,290\n2024-04-01,4,300",
+        "Date,Reading,HVAC kWh\n2024-01-01,1,\n2024-02-01,2,310\n"
+        "2024-03-01,3,290\n2024-04-01,4,300",
         {},
         MONTHS,
     ),

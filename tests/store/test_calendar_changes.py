@@ -99,6 +99,15 @@ def test_a_model_that_learnt_from_the_day_is_fitted_again(store, install):
     assert "model replaced" not in run_weekly("hq", **settings)
 
 
+def test_a_model_is_fitted_again_once_when_the_sites_weekend_changes():
+    import_file(building(28), "s", details=DETAILS)
+    run_weekly("s", models=["lookup"])
+    for country in ("SA", "AT"):
+        editing.edit("s", {"country": country})
+        assert "calendar" in run_weekly("s", models=["lookup"])["model replaced"]
+        assert "model replaced" not in run_weekly("s", models=["lookup"])
+
+
 def test_a_role_that_only_reads_leaves_the_update_to_the_owner(postgres, install, monkeypatch):
     url, role = postgres.new_database(), f"reader_{os.getpid()}"
     monkeypatch.setenv("NITLM_DATABASE_URL", url)
