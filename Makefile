@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test test-service lint bench papers accuracy
+.PHONY: install demo test test-service test-slow lint bench papers accuracy
 
 install: $(READY)
 
@@ -19,7 +19,9 @@ test: $(READY)
 
 test-service: $(READY)
 	$(BIN)/pytest -m "slow or not slow" tests/service
-	$(BIN)/pytest -m slow tests/simulation
+
+test-slow: $(READY)
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -179,7 +179,7 @@ def test_registering_again_keeps_a_schedule_changed_in_the_ui(service):
     assert kept == [(False, "0 5 * * 2")]
 
 
-@pytest.mark.slow
+@slow
 def test_a_worker_killed_mid_write(service, study, undisturbed):
     waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'score'::regclass"
     with writing() as connection:
