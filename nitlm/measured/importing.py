@@ -110,6 +110,9 @@ def import_files(
 
     If `add` is not given, a file is refused where it seems to be one of several to add up.
     """
+    if add and len(paths) < 2:
+        yield InputError(f"{paths[0]}: --add adds up the files of one command, so name them all")
+        return
     earlier: list[Export] = []
     for source in [paths] if add else paths:
         try:

@@ -15,7 +15,7 @@ from nitlm.store.sites import StoredSite
 
 # Kept with a layout's options: each series' columns; whether they have fed different series;
 # whether its whole files end with a line break; whether nobody has seen what is not read; and the
-# series that several of its files add up to.
+# series that several of its files add up to, each with the number of its meters.
 NOTES = ("members", "shared", "ends_line", "unchecked", "added")
 MEMBERS, SHARED, ENDS_LINE, UNCHECKED, ADDED = NOTES
 
@@ -57,7 +57,8 @@ def read_for_site(
     if may_be_cut_off and is_cut_off(stored, table):
         table = table.without_last_line()
     memory = memory_of(stored, table)
-    sums = [] if is_alone or table.is_sum else cast(list[str], memory.get(ADDED, []))
+    added = cast(dict[str, int], memory.get(ADDED, {}))
+    sums = [] if is_alone or table.is_sum else list(added)
     named = {parse_rule(text).series for text in options.columns}
     if sums := [series for series in sums if series in named or not named]:
         raise InputError(
@@ -70,7 +71,14 @@ def read_for_site(
         )
     remembered = {key: value for key, value in memory.items() if key not in NOTES}
     members = cast(dict[str, list[str]], memory.get(MEMBERS, {}))
-    return table, read_export(table, timezone, options, lone_series, remembered, members)
+    export = read_export(table, timezone, options, lone_series, remembered, members)
+    for series, account in export.accounts.items() if table.is_sum else ():
+        if 0 < account.meters < added.get(series, 0):
+            raise InputError(
+                f"{table.name}: {series} was the sum of {added[series]} meters, and these files "
+                f"hold {account.meters}; if one has gone, first import any of them with --no-add"
+            )
+    return table, export
 
 
 def to_remember(
@@ -87,10 +95,15 @@ def to_remember(
         name in held and name not in members and columns & set(old) for name, old in earlier.items()
     )
     absent = {name: earlier[name] for name in export.readings.columns if name in earlier}
-    sums = set(cast(list[str], before.get(ADDED, []))) - set(members)
+    sums = {
+        k: n for k, n in cast(dict[str, int], before.get(ADDED, {})).items() if k not in members
+    }
+    sums |= {
+        k: own.meters for k, own in export.accounts.items() if table.is_sum and own.meters != 1
+    }
     options = {key: value for key, value in export.options.given.items() if key != "year"}
     return options | {
-        ADDED: sorted(sums | set(members) if table.is_sum else sums),
+        ADDED: sums,
         MEMBERS: absent | members,
         SHARED: bool(moved or before.get(SHARED)),
         ENDS_LINE: bool(table.ends_line or (not by_hand and before.get(ENDS_LINE))),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nitlm.errors import InputError
+from nitlm.reader import words
 from nitlm.reader.companions import companion, faulty_rows, holds_units
 from nitlm.reader.intervals import Positions
 from nitlm.reader.numbers import is_numeric, unit_in_cells
@@ -77,8 +78,8 @@ def find_columns(stamps: Stamps, rules: list[Rule]) -> list[Column]:
         if not _is_asked(header, rules)
         and (marks := faulty_rows(cells[header], texts.get(header))) is not None
     }
-    words = {header: text for header, text in texts.items() if header not in {*units, *faults}}
-    label_header = _label_column(cells.drop(columns=list(faults)), words, stamps.times, rules)
+    names = {header: text for header, text in texts.items() if header not in {*units, *faults}}
+    label_header = _label_column(cells.drop(columns=list(faults)), names, stamps.times, rules)
     headers = [header for header in cells.columns if header not in {*units, *faults, label_header}]
 
     def column(name: str, header: str, rows: Positions | None) -> Column:
@@ -139,11 +140,14 @@ def _label_column(
     wall_s = (times["day"] + times["clock"]).to_numpy()
     count = len(np.unique(wall_s))
     if count > 0.9 * len(cells):
-        for header in filter(_KIND.search, texts):  # Each has times of its own, as bills have.
-            spans = pd.Series(wall_s).groupby(texts[header].to_numpy()).agg(["min", "max"])
-            spans = spans.drop("", errors="ignore").sort_values("min")
-            if not is_numeric(texts[header]) and (spans["min"] < spans["max"].shift()).any():
-                return header
+        for header in filter(_KIND.search, cells.columns):  # Each may have times of its own.
+            is_number = words.NO_READING.search(header) or header.lower() == "meter"
+            is_label = is_number if is_numeric(cells[header]) else header in texts
+            if is_label and cells[header].nunique() <= max(2, len(cells) / 2):
+                spans = pd.Series(wall_s).groupby(cells[header].to_numpy()).agg(["min", "max"])
+                spans = spans.drop("", errors="ignore").sort_values("min")
+                if (spans["min"] < spans["max"].shift()).any():
+                    return header
         exact = [rule for rule in unmatched if not rule.is_pattern]
         found = (h for h, t in texts.items() if any(r.matching(list(t.unique())) for r in exact))
         return next(found, None)

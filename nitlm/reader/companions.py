@@ -13,7 +13,7 @@ from nitlm.reader.units import parse_unit
 _STATUS = re.compile(r"status|qualit|flag|valid|reliab|gültig|read.?type", re.IGNORECASE)
 _GOOD = r"ok|good|valid|reliable|normal|actual|gültig|\{.*\}"
 _BAD = (
-    r"unreliab|invalid|^bad|\bfault|fail|error|offline|\bdown|stale|lost|loss|time.?out|disconnect"
+    r"unreliab|invalid|^bad|\bfault|fail|error|offline|\bdown\b|stale|lost|loss|time.?out|disconnect"
     r"|disabled|\bnull|\bnok\b|\bnot? (?:ok|valid|data|response|signal|comm|connect)|missing"
     r"|out of service|ungültig|gestört|fehl"
 )

@@ -31,7 +31,7 @@ class _Rows:
     header: list[list[str]]
     above: list[list[str]]
     spans: list[tuple[int, int]]
-    seen: dict[int, int] = field(default_factory=dict)  # A hash of each row, by that of its time.
+    seen: dict[int, int] = field(default_factory=dict)  # A hash of each hour's last row.
 
 
 def find_blocks(grid: Grid) -> list[Block]:
@@ -139,10 +139,10 @@ def _is_header(row: list[str], before: list[str], column: int) -> bool:
 def _grouped(runs: list[_Rows], timed: pd.DataFrame, column: int) -> list[_Rows]:
     first = as_text(timed.iloc[0])
     is_time = first.str.contains(f"{spellings.WRITTEN}|{spellings.SOME_CLOCK}")
-    keys, rows = (
-        pd.util.hash_pandas_object(each, index=False)
-        for each in (timed.loc[:, is_time | (first.index == column)], timed)
+    hours = timed.loc[:, is_time | (first.index == column)].apply(
+        lambda times: times.str.replace(r":\d\d[\d:.]*", "", regex=True)
     )
+    keys, rows = (pd.util.hash_pandas_object(each, index=False) for each in (hours, timed))
     groups: list[_Rows] = []
     for run in runs:
         own = slice(*run.spans[0])
@@ -161,7 +161,7 @@ def _continues(group: _Rows, run: _Rows) -> bool:
     if group.header != run.header or preamble.differ(group.above, run.above):
         return False
     conflicts = sum(group.seen.get(time, row) != row for time, row in run.seen.items())
-    return not (run.above and 2 * conflicts > min(len(group.seen), len(run.seen)))
+    return not (run.above and 2 * conflicts > max(2, min(len(group.seen), len(run.seen))))
 
 
 def _block(grid: Grid, column: int, rows: _Rows, top: list[list[str]], title: str) -> Block:

@@ -18,7 +18,14 @@ MAX_BYTES = 128 * 2**20
 # The standard's codes.
 UNITS = {"72": "Wh", "38": "W", "169": "therms", "73": "varh", "63": "var", "71": "VAh", "61": "VA"}
 FLOWS = {"1": "Import", "19": "Export", "4": "Net"}
-COMMODITIES = {"7": "Gas", "8": "Propane gas", "10": "Steam", "12": "Heating", "13": "Cooling"}
+COMMODITIES = {
+    "7": "Gas",
+    "8": "Propane gas",
+    "10": "Steam",
+    "12": "District heat",
+    "13": "Cooling",
+}
+SERVICES = {"1": "Gas", "5": "District heat", "6": "Cooling"}
 REGISTERS = ("1", "2", "3", "9")
 QUESTIONABLE, FORECAST = "10", "12"
 
@@ -63,7 +70,11 @@ def read_blocks(content: bytes) -> list[Block]:
     if not found:
         raise InputError("it is XML, but has no Green Button readings (IntervalReading)")
     return [
-        _block(rows, types[kind].fields, _title(points, point, types[kind].fields))
+        _block(
+            rows,
+            types[kind].fields | _service(points, point),
+            _title(points, point, types[kind].fields),
+        )
         for (point, kind), rows in found.items()
     ]
 
@@ -82,6 +93,7 @@ def _entries(content: bytes) -> dict[str, list[_Entry]]:
                 entry.links.setdefault(link.get("rel", ""), []).append(link.get("href", ""))
             if (body := element.find("{*}content/*")) is not None:
                 entry.fields = {_name(each): (each.text or "").strip() for each in body}
+                entry.fields["service"] = body.findtext("{*}ServiceCategory/{*}kind") or ""
                 entries.setdefault("IntervalBlock" if rows else _name(body), []).append(entry)
             rows = []
             element.clear()
@@ -102,6 +114,11 @@ def _reading(element: Element) -> tuple[float, float, float]:
     return start, start + duration, float(value or "nan")
 
 
+def _service(points: list[_Entry], point: int) -> dict[str, str]:
+    is_known = point >= 0 or len(points) == 1
+    return {"service": points[point].fields["service"].strip() if is_known else ""}
+
+
 def _title(points: list[_Entry], point: int, kind: dict[str, str]) -> str:
     if len(points) > 1 and point >= 0:
         return points[point].title or f"meter {point + 1}"
@@ -111,7 +128,7 @@ def _title(points: list[_Entry], point: int, kind: dict[str, str]) -> str:
 def _block(rows: list[tuple[float, float, float]], kind: dict[str, str], title: str) -> Block:
     start_s, end_s, values = np.array(rows).T
     flow = FLOWS.get(kind.get("flowDirection", ""), "Usage")
-    name = COMMODITIES.get(kind.get("commodity", ""), flow)
+    name = COMMODITIES.get(kind.get("commodity", "")) or SERVICES.get(kind["service"], flow)
     name += " register" * (kind.get("accumulationBehaviour") in REGISTERS)
     unit = f" ({UNITS[kind['uom']]})" if kind.get("uom") in UNITS else ""
     try:

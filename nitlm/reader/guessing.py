@@ -5,13 +5,15 @@ import re
 import pandas as pd
 
 from nitlm.errors import InputError
-from nitlm.reader import words
+from nitlm.reader import words, years
 from nitlm.reader.columns import Column
 from nitlm.reader.rules import Rule
-from nitlm.reader.units import FOREIGN, UNKNOWN, USUAL, find_unit
+from nitlm.reader.units import FOREIGN, UNKNOWN, USUAL, find_unit, parse_unit
 from nitlm.series import CONTEXT, KNOWN, TOTALS, as_series, quantity
 
 LISTED = 60
+# EnergyPlus's other meters, Electricity:Building among them, are parts of these.
+_WHOLE_FACILITY = re.compile(r"(?:Electricity|DistrictCooling):Facility|Facility Total Electric")
 
 
 def rules_for(columns: list[Column], lone_series: str | None) -> list[Rule]:
@@ -25,6 +27,7 @@ def rules_for(columns: list[Column], lone_series: str | None) -> list[Rule]:
     if not numeric:
         raise InputError("it has times, but no column of numbers")
     readings = [c for c in numeric.values() if c.stated or not words.NO_READING.search(c.name)]
+    readings = [c for c in readings if c.unit or c.cells.nunique() > 1 or len(c.cells) < 3]
     readings = [c for c in readings or numeric.values() if c.unit != FOREIGN]
     powers = [c for c in readings if not c.unit or c.unit.quantity in ("power", None)]
     if len(powers) == 1 and lone_series is not None and _may_be_meter(lone := powers[0]):
@@ -67,12 +70,17 @@ def _may_be_meter(column: Column) -> bool:
     about = [column.stamps.block.fuel, *map(str, first)]
     is_gas = any(re.fullmatch(r"(?:natural |erd)?gas(?: usage)?", text.lower()) for text in about)
     others = (words.EXPORT, words.GENERATION, words.NO_ELECTRICITY)
+    if years.REPORTED.search(column.name) and not _WHOLE_FACILITY.search(column.name):
+        return False
     return not (is_gas or any(each.search(column.name) for each in others))
 
 
 def _advice(readings: list[Column], powers: list[Column], lone_series: str | None) -> str:
     """An option that is right as it stands, or one whose capitals the user must fill in."""
     meter = lone_series or TOTALS["electricity"]
+    stated = [column for column in powers if column.unit]
+    if lone_series is not None and len(stated) == 1 and parse_unit(stated[0].name):
+        return f'give --column "{stated[0].name}={meter}"'  # A header that is only a unit.
     options = [f"{header}={meter}" for header in _meters(powers)] or _weather(readings, powers)
     if options and all(each.unit not in (None, UNKNOWN) for each in powers):
         return "give " + " or ".join(f'--column "{option}"' for option in options[:5])
@@ -96,6 +104,7 @@ def _meters(powers: list[Column]) -> list[str]:
     )
     flows = [*imports, *exports, *generated]
     wholes = [c for c in own if words.WHOLE.search(c.name) and c not in flows and _may_be_meter(c)]
+    wholes = [c for c in wholes if not (words.COUNTER.search(c.name) and len(powers) > 1)]
     if len(wholes) > 1 and len({each.stamps for each in wholes}) == len(wholes):
         return [each.name for each in wholes]  # A block for each meter.
     if not all(map(_are_one_meter, (wholes, imports, exports, generated))):

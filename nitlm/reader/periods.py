@@ -122,6 +122,9 @@ def _of_register(moment_s: Array, register: Array) -> Periods:
 
 def _spans(name: str, wall_s: Array, stamps: Stamps, options: ReadOptions) -> tuple[Array, Array]:
     """Each total's start and end by the wall clock: a step, a month, or up to the next date."""
+    is_last_row = (wall_s % DAY_S >= DAY_S - HOUR_S).all() and not options.stamps
+    if is_last_row and intervals.usual_step(wall_s) == DAY_S:  # Each is its own day's total.
+        return wall_s // DAY_S * DAY_S, wall_s // DAY_S * DAY_S + DAY_S
     days = pd.DatetimeIndex(wall_s.astype("datetime64[s]"))
     step_s, is_daily = intervals.usual_step(wall_s), not (wall_s % DAY_S).any()
     # Beside a register, a total is what was used since the reading before.

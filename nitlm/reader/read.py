@@ -174,7 +174,7 @@ def _added(
     are_files = bool(terms[0].column.stamps.block.file)
     hours = summed(series, hourly, timezone, are_files) if hourly else None
     if hours is not None:
-        account.takes_turns = hours.takes_turns
+        account.meters, account.takes_turns = hours.meters, hours.meters < len(hourly)
         most = max((each.hours["coverage"] > 0).sum() for each in hourly)
         if are_files and 2 * hours.mean.count() < most:
             raise InputError(
@@ -214,7 +214,7 @@ def _add_total(sums: dict[str, Summed], absent: set[str], accounts: dict[str, Ac
         pd.DataFrame({name: own[n] for name, own in sums.items()}).reindex(columns=parts)
         for n in (0, 1)
     )
-    sums[total] = Summed(mean.sum(axis=1, skipna=False), coverage.min(axis=1), False)
+    sums[total] = Summed(mean.sum(axis=1, skipna=False), coverage.min(axis=1), len(parts))
     accounts[total] = Account(parts, ["kW"], HOUR_S)
 
 

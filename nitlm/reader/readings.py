@@ -32,6 +32,7 @@ class Account:
     missing_cells: int = 0
     resets: int = 0
     lost_periods: int = 0
+    meters: int = 0
     takes_turns: bool = False
     repeated_lines: set[int] = field(default_factory=set)
     conflicts: set[pd.Timestamp] = field(default_factory=set)

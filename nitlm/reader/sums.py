@@ -18,7 +18,7 @@ class Summed(NamedTuple):
 
     mean: "pd.Series[float]"
     coverage: "pd.Series[float]"
-    takes_turns: bool
+    meters: int  # How many are read side by side.
 
 
 class Addend(NamedTuple):
@@ -54,7 +54,7 @@ def summed(series: str, addends: list[Addend], timezone: str, are_files: bool) -
         means = means.where(shares >= LEAST_COVERAGE - 1e-9) if len(signs) > 1 else means
         mean = means.max(axis=1) if quantity(series) == "state" else means.mean(axis=1)
         share = shares.max(axis="columns")
-    return Summed(mean, share, len(groups) < len(signs))
+    return Summed(mean, share, len(groups))
 
 
 def _is_night(amount: Array, coverage: Array, local: pd.DatetimeIndex) -> Mask:

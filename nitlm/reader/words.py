@@ -24,11 +24,14 @@ PART = _starting(
 TARIFF = _starting(
     rf"day|night|dag|nacht|tag|peak|shoulder|tarif|summer|winter|(?:ht|nt|t\d){_ENDS}"
 )
-NO_ELECTRICITY = _starting(r"gas(?![tk])|erdgas|gaz|steam")
+NO_ELECTRICITY = _starting(
+    r"gas(?![tk])|(?:erd|natural)gas|gaz|steam|propane|fuel.?oil|district.?heat"
+)
 NO_READING = _starting(
     rf"(?:id|no|nr|number|account|mpan|mprn?|interval|duration|row|days|cost|price|charge){_ENDS}"
 )
 INDOORS = _starting(r"dew|wet|zone|room|indoor|inside|supply|return|water|set|soil|max|min")
 REGISTER = _starting(rf"read(?:ing)?{_ENDS}|register|index|\w*stand{_ENDS}|cumul|totali[sz]er")
+COUNTER = _starting(r"daily|today|monthly|running|to date|lifetime")
 AMOUNT = _starting(r"usage|used|consum|verbrauch|daily|monthly|使用")
 PEAK = _starting(r"peak|max|demand|spitze")

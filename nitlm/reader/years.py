@@ -8,14 +8,12 @@ import pandas as pd
 from nitlm.errors import InputError
 from nitlm.reader import spellings
 
-_REPORTED = re.compile(
-    r"\] ?\((?:each call|timestep|hourly|daily|monthly|runperiod|annual)\)", re.I
-)
+REPORTED = re.compile(r"\] ?\((?:each call|timestep|hourly|daily|monthly|runperiod|annual)\)", re.I)
 
 
 def is_from_energyplus(cells: pd.DataFrame) -> bool:
     """Its times end their intervals, on a clock that ignores summer time."""
-    return cells.columns[0] == "Date/Time" and any(map(_REPORTED.search, cells.columns))
+    return cells.columns[0] == "Date/Time" and any(map(REPORTED.search, cells.columns))
 
 
 def with_year(cells: pd.DataFrame, year: int | None, order: str | None) -> pd.DataFrame:
@@ -38,7 +36,9 @@ def with_year(cells: pd.DataFrame, year: int | None, order: str | None) -> pd.Da
         is_run = _run_period(month, day) if is_simulated else np.ones(len(day), bool)
         month, day = month[is_run], day[is_run]
         turns = np.diff(month, prepend=month[0])
-        years = year + np.cumsum((turns <= -6).astype(int) - (turns >= 11))
+        years = year + np.cumsum(
+            (turns <= (-11 if is_simulated else -6)).astype(int) - (turns >= 11)
+        )
         dates = [f"{each}-{m}-{d}" for each, m, d in zip(years, month, day, strict=True)]
         dated = (dates + pieces[1][is_run]).reindex(pieces.index, fill_value="")
         return cells.assign(**{str(header): dated.reindex(cells.index).fillna(column)})
@@ -46,7 +46,9 @@ def with_year(cells: pd.DataFrame, year: int | None, order: str | None) -> pd.Da
 
 
 def _run_period(month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """The last unbroken run of days. A month has at least 28, so each is counted as 31."""
-    steps = np.diff(31 * month + day, prepend=31 * month[0] + day[0]) % 372
-    is_break = (steps > 1) & ~((day == 1) & (steps <= 4))
-    return np.asarray(np.cumsum(is_break) == is_break.sum())
+    """All but the days that stand alone before the last run of days. Each month counts as 31."""
+    days = 31 * month + day
+    steps = np.diff(days, prepend=days[0]) % 372
+    run = np.cumsum((steps > 1) & ~((day == 1) & (steps <= 4)))
+    lengths = pd.Series(days).groupby(run).transform("nunique").to_numpy()
+    return np.asarray((lengths > 1) | (run == run[-1]))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from nitlm import api
 from nitlm.errors import InputError
-from nitlm.measured.importing import import_file
+from nitlm.measured.importing import import_file, import_files
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.units import TON_KW, find_unit
 from nitlm.results import view
@@ -105,6 +105,8 @@ CLEAR = {
     "a meter's number and a cost": csv({"Meter ID": 77, "Time": WALL, "Cost ($)": 3.5}),
     "reactive power": csv({"Time": WALL, "Reactive kvar": 12}),
     "1904": in_1904(),
+    "a status that only looks bad": csv({"Time": WALL, "Status": ["Valid", "Downloaded"] * 36}),
+    "a flat's number": csv({"Time": WALL, "Unit": 12}),
     "a sensor's fault": with_status("OK", "Sensor Fault"),
     "another point's status": csv({"Time": WALL, "Chiller Status": ["OK", "Fault"] * 36}),
     "a zone spelt out": "Time zone: Coordinated Universal Time\n" + csv(UTC),
@@ -172,6 +174,14 @@ def test_the_option_that_a_stop_suggests_is_right(tmp_path, kind):
         csv(header="Export kWh"),
         csv(header="Gasverbrauch (kWh)"),
         "Fuel: Gas\n" + csv(),
+        csv(header="NaturalGas:Facility [J](Hourly)"),
+        csv(
+            {"Time": WALL, "Electricity:HVAC [J](Hourly)": 1},
+            header="Electricity:Building [J](Hourly)",
+        ),
+        csv({"Time": WALL, "Power kW": 1}, header="Consumption today kWh"),
+        "Chiller\n" + csv() + "Lighting\n" + csv(WALL.str.replace(":00", ":15")),
+        csv({"Meter ID": [1001, 1002] * 36, "Time": quarters()[:72]}),
         csv({"Time": WALL, "Incomer kW": 2 * KW}, header="Shop Total kW"),
         csv({"Time": WALL, **FLOWS, "Battery kWh": 1}, SOLAR, "Solar kWh"),
         csv({"Time": WALL, "Import kWh": KW, "Export kWh": -1}, SOLAR, "Solar kWh"),
@@ -300,6 +310,11 @@ PERIODS = {
         {},
         [("01-01", "01-08", 310), ("01-08", "01-15", 290)],
     ),
+    "totals on each day's last row": (
+        "Date,HVAC kWh\n2024-03-30 23:00,310\n2024-03-31 23:00,290\n2024-04-01 23:00,300",
+        {},
+        DAYS,
+    ),
     "local days in UTC": (
         "Date,HVAC kWh\n2024-03-29T23:00Z,310\n2024-03-30T23:00Z,290\n2024-03-31T22:00Z,300",
         {},
@@ -383,6 +398,17 @@ def test_files_of_two_meters_and_two_periods_that_overlap_by_a_row_add_up(tmp_pa
     check(api.read(paths, ZONE))
 
 
+def test_fewer_meters_never_stand_for_a_sum(tmp_path):
+    paths = [tmp_path / f"{n}.csv" for n in range(4)]
+    for path, day in zip(paths, (0, 0, 24, 48), strict=True):
+        path.write_text(csv(WALL[day : day + 24], KW[day : day + 24]))
+    given = "s", ReadOptions(columns=["Main kW=hvac_kw"]), {"timezone": ZONE}, True
+    outcomes = [next(import_files(each, *given)) for each in (paths[:2], paths[2:], paths[:1])]
+    assert "was the sum of 2 meters, and these files hold 1" in str(outcomes[1])
+    assert "so name them all" in str(outcomes[2])
+    assert view("readings")["value"].sum() == pytest.approx(2 * KW[:24].sum())
+
+
 def test_spot_readings_last_a_minute(tmp_path):
     content = "Time,HVAC kW\n2024-01-05 10:20,60\n2024-01-09 14:00,30\n"
     right = [("01-05 10:20", "01-05 10:21", 1), ("01-09 14:00", "01-09 14:01", 0.5)]
@@ -440,6 +466,14 @@ def test_energyplus_design_days_are_left_out_and_its_clock_ignores_summer_time(t
     ]
 
 
+def test_every_run_period_of_energyplus_is_read(tmp_path):
+    days = ["01/21", "07/01", "07/02", "01/08", "01/09"]
+    rows = [f" {day}  {hour:02}:00:00,3600000" for day in days for hour in range(1, 25)]
+    content = "\n".join(["Date/Time,Electricity:Facility [J](Hourly)", *rows])
+    hours = read(tmp_path, content, year=2023).dropna().index
+    assert (len(hours), set(hours.year)) == (96, {2023})
+
+
 def green_button(*channels):
     def entry(own, body, related=""):
         links = f'<link rel="self" href="{own}"/><link rel="related" href="{related}"/>'
@@ -469,6 +503,15 @@ def test_each_green_button_channel_has_its_own_unit(tmp_path):
     with zipfile.ZipFile(content, "w") as archive:
         archive.writestr("usage.xml", green_button((1, -3, KW + 5), (19, 1, [5] * 72)))
     check(read(tmp_path, content.getvalue(), columns=["Import - Export=electricity_kw"]))
+
+
+def test_a_green_button_gas_meter_is_not_taken_for_electricity(tmp_path):
+    point = "<UsagePoint><ServiceCategory><kind>1</kind></ServiceCategory></UsagePoint>"
+    content = green_button((1, 0, KW)).replace(
+        "<entry>", f"<entry><content>{point}</content></entry><entry>", 1
+    )
+    with pytest.raises(InputError, match=r"Gas \(Wh\)=SERIES"):
+        read(tmp_path, content)
 
 
 def test_xml_entities_are_refused(tmp_path):
