@@ -82,10 +82,8 @@ def show(
     print_periods(spans, zone)
     print_flags(flagged, zone)
     for options in filter(None, stored.layouts.values()):
-        print(
-            "Remembered for one layout: "
-            + "; ".join(f"{k} {v}" for k, v in options.items() if v and k not in NOTES)
-        )
+        if kept := "; ".join(f"{k} {v}" for k, v in options.items() if v and k not in NOTES):
+            print(f"Remembered for one layout: {kept}")
     print_models([site], only_live=True)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from nitlm import quality
 from nitlm.measured.importing import Imported
 from nitlm.public_holidays import subdivision_advice
+from nitlm.reader.periods import SPOT_READINGS
 from nitlm.reader.read import Export
 from nitlm.series import quantity
 from nitlm_cli.tables import print_table
@@ -39,6 +40,10 @@ def print_export(export: Export, timezone: str) -> None:
     for name, account in export.accounts.items():
         if account.missing_cells:
             print(f"{name}: {account.missing_cells:,} cells are empty or hold a missing-value code")
+        if account.subtracted:
+            print(f"{name}: subtracted {_some(account.subtracted)}")
+        if SPOT_READINGS in account.units:
+            print(f"{name}: if each spot reading holds until the next, give --events")
         if account.lost_periods:
             print(f"{name}: periods left out, lacking a value or an end: {account.lost_periods}")
         if account.resets:
@@ -95,8 +100,6 @@ def print_periods(periods: pd.DataFrame, timezone: str) -> None:
     ]
     print("Periods, which are kept whole and never spread into hours:")
     print_table(["part", "each is", "periods", "from", "to", "in all"], rows)
-    if (kinds == PERIOD_KINDS[0]).any():
-        print("If each spot reading holds until the next, import it with --events.")
 
 
 def print_gaps(readings: pd.DataFrame, timezone: str, most: int | None = None) -> None:
@@ -155,13 +158,13 @@ def print_import(imported: Imported) -> None:
     added = imported.added.any(axis="columns")
     if added.any():
         print(f"{imported.site}: added readings for {added.sum():,} hours.")
-    if periods := (imported.periods["outcome"] == "added").sum():
-        print(f"{imported.site}: added {periods:,} period{'s' * int(periods != 1)}.")
+    if spans := (imported.periods["outcome"] == "added").sum():
+        print(f"{imported.site}: added {spans:,} period{'s' * int(spans != 1)}.")
     for sentence in (*imported.replacements, *imported.omissions):
         print(f"{imported.site}: {sentence}.")
     if (2 * imported.replaced.sum() > imported.export.readings.count()).any():
         print("If both files are sub-meters of that series, import them together with --add.")
-    if not (added.any() or periods or imported.replacements):
+    if not (added.any() or spans or imported.replacements):
         print(f"{imported.site}: nothing changed; it already has these readings.")
     print_stale(imported.stale_weeks)
     print_calendar(imported.details.country)

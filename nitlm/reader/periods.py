@@ -13,8 +13,7 @@ from nitlm.reader.options import ReadOptions
 from nitlm.reader.stamps import Stamps
 from nitlm.reader.units import Unit
 
-KEY = ["part", "start", "end"]
-SPOT_S = 60
+SPOT_S, SPOT_READINGS = 60, "spot readings"
 
 
 class Periods(NamedTuple):
@@ -86,7 +85,7 @@ def inferred(
             "import the energy instead, or add a column for each period's end if it is the mean"
         )
     if not unit.is_energy:
-        return Periods(moment_s, moment_s + SPOT_S, values * SPOT_S / HOUR_S, "spot readings")
+        return Periods(moment_s, moment_s + SPOT_S, values * SPOT_S / HOUR_S, SPOT_READINGS)
     if _is_register(name, values, options):
         return _of_register(moment_s, values)
     first_s, last_s = _spans(name, wall_s, stamps, options)

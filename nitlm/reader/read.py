@@ -215,7 +215,7 @@ def _add_total(sums: dict[str, Summed], absent: set[str], accounts: dict[str, Ac
         for n in (0, 1)
     )
     sums[total] = Summed(mean.sum(axis=1, skipna=False), coverage.min(axis=1), len(parts))
-    accounts[total] = Account(parts, ["kW"], HOUR_S)
+    accounts[total] = Account(parts, units=["kW"], step_s=HOUR_S)
 
 
 def _nothing_read(series: dict[str, list[Term]], sums: dict[str, Summed]) -> InputError:

@@ -27,6 +27,7 @@ class Account:
     """How one series was read. `conflicts` holds the UTC times that had differing values."""
 
     columns: list[str] = field(default_factory=list)
+    subtracted: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     step_s: float = 0
     missing_cells: int = 0
@@ -59,6 +60,7 @@ class ColumnReader:
         if sign < 0 and is_read.any() and np.nanmin(values) < 0 >= np.nanmax(values):
             raise InputError(f"'{column.name}' is negative already, so add it with + in --column")
         account.columns.append(column.name)
+        account.subtracted += [column.name] * (sign < 0)
         account.units.append(unit.name)
         holds = bool(self.options.events) and not unit.is_energy
 
