@@ -33,7 +33,7 @@ def save(frame: pd.DataFrame, path: Path, title: str = "Zähler 7 – €\n") ->
 
 
 def wide(path: Path) -> list[str]:
-    save(table(limits.MAX_CELLS // 31 - 9, 30, "min", 6), path)
+    save(table(limits.MAX_CELLS // 32, 30, "min", 13), path)
     return [EVERY_PANEL]
 
 
@@ -68,7 +68,7 @@ def workbook(path: Path) -> list[str]:
 
 
 def nem12_file(path: Path) -> list[str]:
-    days = pd.date_range("2000-01-01", periods=nem12.MAX_BYTES // 610 // 3).strftime("%Y%m%d")
+    days = pd.date_range("2000-01-01", periods=nem12.MAX_CELLS // 295 // 3).strftime("%Y%m%d")
     rows = "".join(f"300,{day},{'1,2,' * 144}A,,,20240201000000,\n" for day in days)
     channels = (f"200,NMI0000001,E1,E{n},E{n},,S1,kWh,5,\n{rows}" for n in (1, 2, 3))
     path.write_text(f"100,NEM12,202402010000,A,B\n{''.join(channels)}900\n")

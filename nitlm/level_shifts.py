@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.signal import find_peaks
 
 from nitlm.series import TOTALS
 
@@ -36,6 +35,10 @@ def level_shifts(
     sign = np.sign(first_week["mean"])
     is_abrupt = sign * first_week["mean"] > least
     lasts = (sign * step["mean"] > least) & ~(sign * step["min"] <= least_by_night)
+    if not lasts.any():
+        return
+    from scipy.signal import find_peaks  # It takes a second to import, and few loads shift.
+
     # The sum is greatest on the very day of the step, whereas the median is flat around it.
     sums = ahead(7).sum()[::-1]
     sharpness = (sign * sums["min"].fillna(sums["mean"])).where(is_abrupt, 0).clip(lower=0)

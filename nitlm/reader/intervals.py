@@ -208,8 +208,8 @@ def looks_like_a_register(name: str, values: Array) -> bool:
     rises, falls = rises_and_falls(values)
     read = values[values > 0]
     short_but_high = rises > 0 and falls == 0 and read.min() > 50 * np.diff(read).max()
-    is_named = words.REGISTER.search(name) and rises > 3 * falls
-    return bool(rises > max(8, 6 * falls) or short_but_high or is_named)
+    is_named = (words.REGISTER.search(name) or words.COUNTER.search(name)) and rises > 3 * falls
+    return bool(rises > max(8, 20 * falls) or short_but_high or is_named)
 
 
 def may_be_a_register(name: str) -> InputError:

@@ -10,7 +10,7 @@ from nitlm.reader import limits
 from nitlm.reader.block import Block
 
 SIGN = re.compile(rb'\s*(?:"?100"?,"?NEM1[23]|200,\w{10},(?:[^,\n]*,){6}\d+,[^\n]*\s+300,\d{8},)')
-MAX_BYTES = 16 * 2**20
+MAX_CELLS = 2_000_000
 MARKET_TIME = "market time"
 NULL = "N"
 
@@ -19,7 +19,7 @@ def read_blocks(content: bytes) -> list[Block]:
     """A block for each meter's channel, named by its suffix: E1 is import, and B1 export."""
     from nemreader import NEMFile  # It is slow to import, and few files need it.
 
-    limits.check_bytes(len(content), MAX_BYTES)
+    limits.check("cells", content.count(b","), MAX_CELLS)
     try:
         meters = NEMFile("").parse_nem_file(io.StringIO(content.decode(), newline=None)).readings
     except (ValueError, AssertionError, AttributeError, IndexError, TypeError) as error:

@@ -101,9 +101,11 @@ def _cast(texts: "pd.Series[str]") -> Array:
 
 
 def _from_text(column: "pd.Series[str]", decimal: str, states: bool) -> Array:
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return _cast(column)  # Most columns need nothing more.
+    with suppress(pa.ArrowInvalid):  # Most columns need no more than this.
+        if decimal == ".":
+            return _cast(column)
+        if not column.str.contains(".", regex=False).any():
+            return _cast(column.str.replace(",", "."))
     codes, uniques = pd.factorize(column.str.strip())
     texts = pd.Series(uniques, dtype="str")
     found, thousands = _split(texts), "," if decimal == "." else "."

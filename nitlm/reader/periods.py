@@ -103,7 +103,7 @@ def _is_register(name: str, values: Array, options: ReadOptions) -> bool:
         is_doubtful = rises > falls
     else:  # A few totals may rise by chance.
         is_few = bool(words.AMOUNT.search(name)) and len(values) < 6
-        is_doubtful = (rises > 0 and not falls and not is_few) or rises > max(8, 6 * falls)
+        is_doubtful = (rises > 0 and not falls and not is_few) or rises > max(8, 10 * falls)
     if options.cumulative is None and is_doubtful:
         raise intervals.may_be_a_register(name)
     return bool(options.cumulative) and rises >= falls

@@ -41,7 +41,7 @@ def as_text(column: "pd.Series[str]") -> "pd.Series[str]":
     if column.dtype.kind == "f":
         column = column.map("{:.15g}".format)
     text = column.astype("str").fillna("").str.strip().str.lower()
-    return text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+    return text.str.replace("[\\s\u00a0\u202f]{2,}|[\t\r\n\u00a0\u202f]", " ", regex=True)
 
 
 def month_as_range(text: str) -> str:
