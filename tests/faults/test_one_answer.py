@@ -94,6 +94,17 @@ def test_the_coverage_of_the_weather_is_stated(tmp_path):
     assert table["note"].str.contains("no outdoor_c").sum() == 2349
 
 
+def test_the_view_says_that_a_served_week_had_no_weather():
+    table = building(35)
+    import_file(table[: 28 * 24], "s", details=DETAILS)
+    exports.run_backtest("s")
+    run_retrain("s", models=["rf"], inputs=["weather"])
+    import_file(table[28 * 24 :].drop(columns="outdoor_c"), "s")
+    run_weekly("s")
+    notes = view("estimates", protocol="live", model="rf")["note"]
+    assert set(notes) == {"some hours lack outdoor_c, which the model reads"}
+
+
 def test_a_declined_meter_has_no_estimates_anywhere(store, tmp_path):
     table = building(28).assign(electricity_kw=lambda table: 300 + table["electricity_kw"] / 100)
     file = saved(table[METER], tmp_path / "flat.csv")

@@ -211,6 +211,13 @@ def test_what_it_should_not_have_stored_stops_counting(released_store):
                 "INSERT INTO flag (site_id, series, kind, first_utc, last_utc, is_active) "
                 f"VALUES ({site}, 'electricity_kw', 'level shift', {week}, true)"
             )
+            for day in (17, 18, 19):  # Nights at rest, which the future date made look stuck.
+                night = f"'2024-06-{day} 00:00:00', '2024-06-{day} 12:00:00'"
+                execute(
+                    "INSERT INTO flag (site_id, series, kind, first_utc, last_utc, is_active) "
+                    f"VALUES ({site}, 'plug_kw', 'stuck', {night}, true)"
+                )
+    assert view("flags", kind="stuck")["site"].tolist() == ["bare"] * 3
     flagged = view("readings", ["site", "flag", "time_utc"], series="electricity_kw").dropna()
     assert set(flagged["flag"][flagged["site"] == "hq"]) == {"spike", "excluded"}
     assert set(flagged["flag"][flagged["site"] == "bare"]) == {"unit"}
