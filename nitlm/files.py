@@ -29,3 +29,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
+
+
+def storable_name(path: Path) -> str:
+    """A file's name as text that the store takes, whatever its bytes."""
+    return path.name.encode(errors="backslashreplace").decode()

@@ -14,6 +14,7 @@ PARTS: dict[Kind, tuple[str, ...]] = {
 }
 OTHER = "other_kw"
 PERSON_W = 119
+BRACKET = r" ?[(\[].*"  # The end of a header, from its first bracket on.
 WEATHER = ("outdoor_c", "humidity_pct", "dew_point_c", "solar_w_m2")
 CONTEXT: dict[str, Quantity] = {
     "outdoor_c": "temperature",
@@ -36,7 +37,7 @@ def quantity(series: str) -> Quantity | None:
 
 def as_series(header: str, any_part: bool = False) -> str | None:
     """The series that a header is named after: a usual one or, with `any_part`, a user's own."""
-    name = re.sub(r"[ -]", "_", re.sub(r" ?[(\[].*", "", header.lower()))
+    name = re.sub(r"[ -]", "_", re.sub(BRACKET, "", header.lower()))
     return name if name in KNOWN or (any_part and quantity(name)) else None
 
 

@@ -84,12 +84,12 @@ def disaggregate(
     )
     new = export.hourly
     total = TOTALS[kind := kind or kind_of(new) or "electricity"]
-    if total in new and new[total].count() and kind == "electricity" and not new[total].any():
-        raise InputError(f"{export.name}: its meter reads zero throughout")
     if total not in new or not new[total].count():
         raise InputError(
             f'{export.name}: it has no readings of {total}; give --column "HEADER={total}"'
         )
+    if kind == "electricity" and not new[total].any():
+        raise InputError(f"{export.name}: its meter reads zero throughout")
     readings = new
     if weather is not None:
         try:

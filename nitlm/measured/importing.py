@@ -14,6 +14,7 @@ from sqlalchemy import bindparam
 from nitlm import quality
 from nitlm.caveats import count
 from nitlm.errors import InputError
+from nitlm.files import storable_name
 from nitlm.measured import flagging, layouts, merging
 from nitlm.measured.change import Change, changing, details_for
 from nitlm.measured.merging import Merge
@@ -278,7 +279,7 @@ def _about(source: Source, export: Export) -> dict[str, object]:
     else:
         digest = hashlib.sha256(export.readings.to_numpy().tobytes())
     return {
-        "name": Path(export.name).name.encode(errors="backslashreplace").decode(),
+        "name": storable_name(Path(export.name)),
         "sha256": digest.hexdigest(),
         "modified_ns": modified_ns,
         "options": export.options.given,

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from nitlm.errors import InputError, suggest
+from nitlm.files import storable_name
 from nitlm.home import home
 from nitlm.measured.importing import Arrival, import_file
 from nitlm.output import SPLIT
@@ -56,10 +57,12 @@ def import_inbox(run_id: int, name: str) -> None:
     # Matched against what exists, so that no site's name can lead outside the inbox.
     folders = [path for path in _entries(inbox_root()) if path.name == name and path.is_dir()]
     entries = [path for folder in folders for path in _entries(folder)]
-    gone = [row for row in known.values() if row.name not in {_name(path) for path in entries}]
+    gone = [
+        row for row in known.values() if row.name not in {storable_name(path) for path in entries}
+    ]
     files, faults, replaced = {}, [], list[str]()
     skipped = [
-        f"{_name(path)}: files in a subfolder are not read; move them up"
+        f"{storable_name(path)}: files in a subfolder are not read; move them up"
         for path in entries
         if path.is_dir() and _holds_files(path)
     ]
@@ -72,7 +75,7 @@ def import_inbox(run_id: int, name: str) -> None:
     # A file that is still here under another name is not gone.
     gone = [row for row in gone if row.sha256 not in {file.sha256 for file in files.values()}]
     for path, file in sorted(files.items(), key=lambda item: _order(*item)):
-        before = known.get(_name(path))
+        before = known.get(storable_name(path))
         if not file.is_done:
             try:
                 file = _import(path, file, name, before, gone, replaced, skipped)
@@ -80,7 +83,7 @@ def import_inbox(run_id: int, name: str) -> None:
                 faults.append(str(error))
         if before is None or file != _File(*(getattr(before, key) for key in vars(file))):
             with writing() as connection:
-                uploads.note_inbox_file(connection, site_id, _name(path), **vars(file))
+                uploads.note_inbox_file(connection, site_id, storable_name(path), **vars(file))
     with writing() as connection:
         sites.get(connection, name, lock=True)
         found = {"readings replaced": replaced, "file skipped": skipped + faults}
@@ -112,12 +115,14 @@ def _import(
         ):
             return replace(file, is_done=True)
     if SPLIT.is_ours(path):
-        skipped.append(f"{_name(path)}: it holds nitlm's own estimates, which are not labels")
+        skipped.append(
+            f"{storable_name(path)}: it holds nitlm's own estimates, which are not labels"
+        )
         return file
     withdrawn = tuple(row.arrived_s for row in gone if is_repeat)
     imported = import_file(path, site, arrival=Arrival(file.arrived_s, is_update, withdrawn))
-    replaced += [f"{_name(path)}: {sentence}" for sentence in imported.replacements]
-    skipped += [f"{_name(path)}: {sentence}" for sentence in imported.omissions]
+    replaced += [f"{storable_name(path)}: {sentence}" for sentence in imported.replacements]
+    skipped += [f"{storable_name(path)}: {sentence}" for sentence in imported.omissions]
     return replace(file, is_done=not imported.is_unfinished)
 
 
@@ -131,7 +136,7 @@ def _recognised(path: Path, site_id: int, known: Mapping[str, Any]) -> _File:
     # A copy may keep its original's time of modification, but never its time of change.
     arrived_s = max(status.st_ctime, status.st_mtime if status.st_mtime < time.time() else 0)
     file = _File(sha256, status.st_mtime_ns, arrived_s)
-    if (before := known.get(_name(path))) and before.sha256 == sha256:
+    if (before := known.get(storable_name(path))) and before.sha256 == sha256:
         # Copied in again, it is no newer. It is read once more, to say where it is outdated.
         is_done = before.is_done and before.modified_ns == file.modified_ns
         return replace(file, arrived_s=before.arrived_s, is_done=is_done)
@@ -159,11 +164,11 @@ def note_stray_files(run_id: int) -> None:
         if not path.is_dir():
             cause = "it is in no site's folder"
         elif path.name not in names and _holds_files(path):
-            cause = f"there is no site '{_name(path)}'"
+            cause = f"there is no site '{storable_name(path)}'"
             cause += f"; {hint}" if (hint := suggest(path.name, names)).endswith("?") else ""
         else:
             continue
-        strays.append((_name(path), f"{_name(path)} was not read: {cause}"))
+        strays.append((storable_name(path), f"{storable_name(path)} was not read: {cause}"))
     with writing() as connection:
         uploads.set_stray_files(connection, run_id, strays)
 
@@ -176,8 +181,3 @@ def _entries(folder: Path) -> Iterator[Path]:
 def _holds_files(folder: Path) -> bool:
     paths = (path for path in folder.rglob("*") if not any(map(path.match, _PASSED_OVER)))
     return any(not path.is_dir() for path in paths)
-
-
-def _name(path: Path) -> str:
-    """A file's name as text that the store takes, whatever its bytes."""
-    return path.name.encode(errors="backslashreplace").decode()

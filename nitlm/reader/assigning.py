@@ -9,7 +9,7 @@ from nitlm.reader.columns import Column
 from nitlm.reader.rules import Rule
 from nitlm.reader.stamps import Stamps
 from nitlm.reader.units import OBVIOUS, UNKNOWN, USUAL, Unit, find_unit
-from nitlm.series import KNOWN, TOTALS, as_series, quantity
+from nitlm.series import BRACKET, KNOWN, TOTALS, as_series, quantity
 
 
 class Term(NamedTuple):
@@ -61,7 +61,7 @@ def _check(rule: Rule, terms: list[Term]) -> None:
         units = {term.column.stated or term.unit for term in own}
         is_mixed = len({(unit.quantity, unit.is_energy) for unit in units}) > 1
         # Without its bracket, a name may stand for one column only.
-        stems = [re.sub(r" ?[(\[].*", "", n) for n in names if n.lower() not in rule.header.lower()]
+        stems = [re.sub(BRACKET, "", n) for n in names if n.lower() not in rule.header.lower()]
         is_sum = {"+", "-"} & set(rule.header.split())
         if (is_mixed and not is_sum) if rule.is_pattern else len(set(stems)) < len(stems):
             raise InputError(

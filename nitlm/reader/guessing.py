@@ -30,14 +30,10 @@ def rules_for(columns: list[Column], lone_series: str | None) -> list[Rule]:
     readings = [c for c in readings if c.unit or c.cells.nunique() > 1 or len(c.cells) < 3]
     readings = [c for c in readings or numeric.values() if c.unit != FOREIGN]
     powers = [c for c in readings if not c.unit or c.unit.quantity in ("power", None)]
-    if len(powers) == 1 and lone_series is not None and _may_be_meter(lone := powers[0]):
-        is_thermal = words.COOLING.search(lone.name) or re.search(
-            "ton|Btu", lone.unit.name if lone.unit else ""
-        )
-        if lone.unit:
-            return [
-                Rule(lone.name, lone_series or TOTALS["cooling" if is_thermal else "electricity"])
-            ]
+    lone = powers[0] if len(powers) == 1 else None
+    if lone and lone.unit and lone_series is not None and _may_be_meter(lone):
+        is_thermal = words.COOLING.search(lone.name) or re.search("ton|Btu", lone.unit.name)
+        return [Rule(lone.name, lone_series or TOTALS["cooling" if is_thermal else "electricity"])]
     names = ", ".join(map(repr, list(numeric)[:LISTED]))
     raise InputError(
         f"say which column is which series: {_advice(readings, powers, lone_series)}. "
@@ -115,11 +111,10 @@ def _meters(powers: list[Column]) -> list[str]:
         return [_joined(wholes)] if is_largest else []
     if not imports or len(flows) < len(powers) or any(_size(c) < 0 for c in flows):
         return []
-    if generated:
-        return [" - ".join([_joined(imports + generated), *(c.name for c in exports)])] * bool(
-            exports
-        )
-    return [_joined(imports)]
+    if generated and not exports:
+        return []
+    subtracted = [column.name for column in exports] if generated else []
+    return [" - ".join([_joined(imports + generated), *subtracted])]
 
 
 def _joined(columns: list[Column]) -> str:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from nitlm.errors import InputError, suggest
 from nitlm.reader import spellings
+from nitlm.reader.intervals import DAY_S
 from nitlm.reader.numbers import extract
 from nitlm.reader.options import ReadOptions
 from nitlm.reader.spellings import as_text
+from nitlm.series import BRACKET
 
 _END = re.compile(
     r"(?<![a-z])(?:end(?:e|ing|datum|zeit|time|date)?|fin|bis|until|^to|to(?! [a-z]{5}))(?![a-z])",
@@ -190,7 +192,7 @@ def joined_date(cells: pd.DataFrame) -> pd.DataFrame:
 def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     """Unfold a table with a row for each day into its date column, `time` and `value`."""
     headers = pd.Series(cells.columns).str.replace(r"^[(\[]([^()\[\]]*)[)\]]", r"\1", regex=True)
-    labels = as_text(headers).str.replace(r" ?[(\[].*", "", regex=True)
+    labels = as_text(headers).str.replace(BRACKET, "", regex=True)
     is_clock = ((clock_pieces(labels)["clock"] != "") | labels.str.match(spellings.SLOT)).to_numpy()
     clocks, kept = list(cells.columns[is_clock]), list(cells.columns[~is_clock])
     dates = [header for header in kept if _share(cells[header], spellings.STAMP) > 0.5]
@@ -211,7 +213,7 @@ def one_row_an_interval(cells: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     long = long.melt(kept, list(labels[is_clock]), "time", value, ignore_index=False)
     # The hour that a clock change skips is left empty. A 25th on any other day may also be zero.
     texts, slots = as_text(long[value]).replace("nan", ""), slot_seconds(long["time"])
-    is_filler = False if slots is None else (slots > 86_400) & texts.str.fullmatch(r"[0.,]+")
+    is_filler = False if slots is None else (slots > DAY_S) & texts.str.fullmatch(r"[0.,]+")
     return long[(texts != "") & ~np.asarray(is_filler)].sort_index(kind="stable"), day
 
 
